@@ -49,7 +49,7 @@ def write(page: Path, command: str, figures: str) -> bool:
 def main(names: list[str], root: Path = ROOT) -> None:
     blocks = [
         (page, block)
-        for page in sorted(root.glob("docs/*.md"))
+        for page in sorted(root.glob("docs/benchmarks/*.md"))
         for block in BLOCK.finditer(page.read_text(encoding="utf-8"))
     ]
     known = {block["name"] for _, block in blocks}

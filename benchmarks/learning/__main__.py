@@ -1,4 +1,4 @@
-"""Prints the tables of docs/learning.md: `python -m benchmarks.learning [PART ...] [--quick]`."""
+"""Prints the learning benchmark: `python -m benchmarks.learning [PART ...] [--quick]`."""
 
 import argparse
 from collections.abc import Callable, Collection

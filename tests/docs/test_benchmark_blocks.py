@@ -4,7 +4,7 @@ from benchmarks.__main__ import main
 
 EDITOR = """
 from pathlib import Path
-page = Path("docs/page.md")
+page = Path("docs/benchmarks/page.md")
 page.write_text(page.read_text().replace("Draft", "Edited meanwhile"))
 print("new figures")
 """
@@ -19,8 +19,10 @@ def test_each_block_is_written_as_it_ends_and_a_failure_loses_nothing(tmp_path):
     (scripts / "__init__.py").touch()
     (scripts / "editor.py").write_text(EDITOR)
     (scripts / "broken.py").write_text("print('half'); raise SystemExit(1)")
-    (scripts / "reader.py").write_text("print('new figures' in open('docs/page.md').read())")
-    (page := tmp_path / "docs/page.md").parent.mkdir()
+    (scripts / "reader.py").write_text(
+        "print('new figures' in open('docs/benchmarks/page.md').read())"
+    )
+    (page := tmp_path / "docs/benchmarks/page.md").parent.mkdir(parents=True)
     page.write_text("Draft\n" + "".join(block(n, "old") for n in ("editor", "broken", "reader")))
     with pytest.raises(SystemExit, match=r"Failed: benchmarks\.broken$"):
         main([], tmp_path)
