@@ -72,8 +72,8 @@ def tried(copies, puck, lane, miss):
 
 
 def test_one_double_bank_is_offered_from_places_that_match_it_in_part(watched):
-    assert lanes(watched._copies, DEEP_LEFT) == (Lane.RIGHT_LEFT, Lane.LEFT_RIGHT)
-    assert lanes(watched._copies, UP_RIGHT) == (Lane.LEFT_RIGHT,)
+    assert lanes(watched._copies, DEEP_LEFT) == (Lane("right-left"), Lane("left-right"))
+    assert lanes(watched._copies, UP_RIGHT) == (Lane("left-right"),)
 
 
 @pytest.mark.parametrize("at_frame", [185, 195, 275])
@@ -87,17 +87,17 @@ def test_a_miss_or_a_shot_that_it_has_is_not_copied(velocity):
 
 
 def test_a_success_widens_where_it_is_offered(watched):
-    copies = tried(watched._copies, UP_RIGHT, Lane.LEFT_RIGHT, 0.01)
-    assert set(lanes(copies, UP_RIGHT)) == {Lane.LEFT_RIGHT, Lane.RIGHT_LEFT}
+    copies = tried(watched._copies, UP_RIGHT, Lane("left-right"), 0.01)
+    assert set(lanes(copies, UP_RIGHT)) == {Lane("left-right"), Lane("right-left")}
 
 
 def test_misses_bar_an_experiment_but_not_what_has_worked(watched):
-    copies = tried(watched._copies, DEEP_LEFT, Lane.RIGHT_LEFT, 0.01)
+    copies = tried(watched._copies, DEEP_LEFT, Lane("right-left"), 0.01)
     for _ in range(imitation.PATIENCE):
-        for lane in (Lane.RIGHT_LEFT, Lane.LEFT_RIGHT):
+        for lane in (Lane("right-left"), Lane("left-right")):
             copies = tried(copies, DEEP_LEFT, lane, 0.2)
-    assert lanes(copies, DEEP_LEFT) == (Lane.RIGHT_LEFT,)
-    assert lanes(copies, replace(DEEP_LEFT, y=0.2)) == (Lane.LEFT_RIGHT,)
+    assert lanes(copies, DEEP_LEFT) == (Lane("right-left"),)
+    assert lanes(copies, replace(DEEP_LEFT, y=0.2)) == (Lane("left-right"),)
 
 
 def test_a_version_1_copy_of_a_bank_shot_still_loads():

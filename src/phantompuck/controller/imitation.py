@@ -23,7 +23,7 @@ PATIENCE = 4  # misses that make an exception; chance alone gives so many once i
 FURTHEST_MATCH = 1  # an experiment changes one thing at a time
 SLOWEST_M_S = 1.0  # a slower puck that crosses the table twice was not aimed
 
-_LANES = {lane.name.lower(): lane for lane in Lane if len(lane.rails) == 2}
+_LANES = {"left_right": Lane("left-right"), "right_left": Lane("right-left")}
 _KNOWLEDGE = parse("""
     double(left_right).  double(right_left).
     far_rail_first(left_right) :- beside(right).

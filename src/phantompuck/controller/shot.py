@@ -45,7 +45,7 @@ class ShotRecorder:
         kept = int(2 * (APPROACH_S + LONGEST_FLIGHT_S) * spec.camera.fps)
         self._recent: deque[Observation] = deque(maxlen=kept)
         self._flying: Strike | None = None
-        self._ends_at = math.inf
+        self._ends_at, self._is_backward = math.inf, False
         self._had_puck, self._incoming_at = False, -math.inf
         self._setup = Correction(), 0
 
@@ -63,6 +63,7 @@ class ShotRecorder:
         """A stroke has been made. Returns the previous shot if this cuts it short."""
         previous = self.end() if self._flying else None
         self._flying, self._ends_at = strike, strike.puck.time + LONGEST_FLIGHT_S
+        self._is_backward = strike.aim.lane.is_backward
         return previous
 
     def watch(self, observation: Observation, puck: Estimate | None) -> Shot | None:
@@ -72,7 +73,10 @@ class ShotRecorder:
             return self._cut_between(puck)
         if observation.time < self._flying.puck.time + LEAVING_S:
             return None
-        if puck is None or puck.state.vx <= 0 or puck.state.x >= self._goal_line:
+        # A bank off the robot's end rail starts backwards. Its flight is not over for that.
+        self._is_backward &= puck is not None and puck.state.vx <= 0
+        is_over = puck is None or puck.state.vx <= 0 or puck.state.x >= self._goal_line
+        if is_over and not self._is_backward:
             self._ends_at = min(self._ends_at, observation.time + AFTERMATH_S)
         return self.end() if observation.time >= self._ends_at else None
 

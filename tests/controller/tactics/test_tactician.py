@@ -168,12 +168,12 @@ def test_it_obeys_the_fault_log(orders, lanes):
 
 def test_it_plays_a_copied_shot_when_its_own_have_failed():
     place = zone(TableModel.nominal(load_spec("sim")), *SERVE)
-    rink = Rink(orders=Orders(repertoire={place: (Lane.LEFT_RIGHT,)}))
+    rink = Rink(orders=Orders(repertoire={place: (Lane("left-right"),)}))
     rink.player.opponent.form = lambda kind: 1.0 if kind.rails == 2 else 0.01
     rink.sim.serve(SERVE)
     assert rink.run(3.0, lambda _: rink.goals)
     aim = last_strike(rink).aim
-    assert (aim.lane, aim.copied, rink.goals) == (Lane.LEFT_RIGHT, True, ["far"])
+    assert (aim.lane, aim.copied, rink.goals) == (Lane("left-right"), True, ["far"])
 
 
 def test_a_puck_that_is_lifted_in_mid_stroke_and_put_back_is_played():

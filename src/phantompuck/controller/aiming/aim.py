@@ -1,8 +1,11 @@
 """What a shot is meant to do."""
 
 import enum
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 from phantompuck.controller.aiming.contact import Placement
 from phantompuck.controller.estimation import PuckState, Rail
@@ -10,20 +13,47 @@ from phantompuck.core.geometry import Vec
 
 
 class Lane(enum.StrEnum):
-    """The way to the far goal line: straight there, or off the side rails that it names."""
+    """The way to the far goal line: the sequence of rails that the puck meets.
+
+    The members are the robot's own lanes. Any other sequence is made on demand, as in
+    `Lane("left-right")`. A bank off the robot's end rail starts with `near`, even if the puck will
+    meet a side rail before it: both orders are the same straight line on the unfolded table.
+    """
 
     DIRECT = "direct"
     LEFT = "left"
     RIGHT = "right"
-    LEFT_RIGHT = "left-right"
-    RIGHT_LEFT = "right-left"
+
+    @classmethod
+    def of(cls, rails: Iterable[Rail]) -> "Lane":
+        """Raises `ValueError` if no shot can meet these rails on its way to the far end."""
+        return cls("-".join(sorted(rails, key=lambda rail: not rail.is_end)) or "direct")
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Lane | None":
+        if not (isinstance(value, str) and _POSSIBLE.fullmatch(f"{value}-")):
+            return None
+        lane = str.__new__(cls, value)
+        lane._name_, lane._value_ = value.upper().replace("-", "_"), value
+        return cast(Lane, cls._value2member_map_.setdefault(value, lane))
 
     @cached_property
     def rails(self) -> tuple[Rail, ...]:
         return () if self is Lane.DIRECT else tuple(map(Rail, self.value.split("-")))
 
+    @cached_property
+    def sides(self) -> tuple[Rail, ...]:
+        """The side rails alone."""
+        return tuple(rail for rail in self.rails if not rail.is_end)
 
-OWN_LANES = (Lane.DIRECT, Lane.LEFT, Lane.RIGHT)
+    @cached_property
+    def is_backward(self) -> bool:
+        """Whether the puck is struck towards the robot's own end rail."""
+        return Rail.NEAR in self.rails
+
+
+_POSSIBLE = re.compile("(near-)?(right-)?(left-right-)*(left-)?")  # side rails alternate
+OWN_LANES = tuple(Lane)
 """The robot plays these from the start. It learns the others by imitation."""
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phantompuck.controller.aiming.aim import Aim, Strike
+from phantompuck.controller.aiming.aim import Aim, Lane, Strike
 from phantompuck.controller.aiming.contact import Contact, Placement
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.estimation import Glide, PuckState, Rail, Survey, reach, survey
@@ -115,7 +115,8 @@ def read_shot(theory: Theory, noise_m: float, strike: Strike | None, track: Trac
     lag_s = (placed or theory).placement.lag_s
     plan = replace(theory, placement=strike.placement or theory.placement).plan(strike)
     touch = _touch(hit, strike.puck.spin, plan, track, lag_s, noise_m)
-    return Reading(surveyed, placed, touch, _outcome(theory, surveyed, hit.after), strike.aim)
+    outcome = _outcome(theory, surveyed, hit.after, strike.aim.lane)
+    return Reading(surveyed, placed, touch, outcome, strike.aim)
 
 
 def read_placement(guess: Placement, noise_m: float, track: Track) -> PlacementReading | None:
@@ -176,12 +177,13 @@ def _beyond_noise(difference: complex, sd: float) -> complex:
     return difference * (1 - (2 * sd / max(abs(difference), 2 * sd)) ** 2)
 
 
-def _outcome(theory: Theory, surveyed: Survey, glide: Glide) -> Outcome | None:
-    """Follow the puck from the stroke, over side rails, until something else meets it."""
+def _outcome(theory: Theory, surveyed: Survey, glide: Glide, lane: Lane) -> Outcome | None:
+    """Follow the puck from the stroke, over side rails and those of `lane`, to anything else."""
     rails: list[Rail] = []
+    stops = {Rail.NEAR, Rail.FAR}.difference(lane.rails)
     ends = min(
         [hit.time for hit in surveyed.strikes if hit.time > glide.time]
-        + [b.time for b in surveyed.bounces if b.time > glide.time and b.rail.is_end],
+        + [b.time for b in surveyed.bounces if b.time > glide.time and b.rail in stops],
         default=math.inf,
     )
     for later in surveyed.glides:

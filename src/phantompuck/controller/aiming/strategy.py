@@ -64,7 +64,7 @@ def context(theory: Theory, aim: Aim, puck: PuckState) -> Array:
     The prior expects an input to matter in proportion to its spread. A mechanism's errors depend
     most on the place, then on the direction of the stroke, so those are spread widest.
     """
-    rails, field = aim.lane.rails, theory.field
+    rails, field = aim.lane.sides, theory.field
     side = (0.3 if rails[0] is Rail.LEFT else -0.3) if rails else 0.0
     quarter_width = (field.high[1] - field.low[1]) / 4
     x, y = (puck.x - field.high[0] / 4) / quarter_width, (puck.y - field.centre[1]) / quarter_width

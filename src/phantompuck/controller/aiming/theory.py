@@ -1,9 +1,10 @@
 """The domain theory: the physics that takes a contact angle to a place on the far goal line."""
 
+import cmath
 import math
 from dataclasses import dataclass
 
-from phantompuck.controller.aiming.aim import Aim, Strike
+from phantompuck.controller.aiming.aim import Aim, Lane, Strike
 from phantompuck.controller.aiming.contact import Contact, Placement
 from phantompuck.controller.estimation import PuckState, Rail, TableModel, reach
 from phantompuck.core.geometry import Box, Vec
@@ -37,12 +38,15 @@ class Theory:
         It is measured on the table unfolded in its side rails, so it rises with the contact angle
         without a break, whichever rails the puck meets.
         """
-        return self.unfold(y, rails) - self.unfold(aim.target_y, aim.lane.rails)
+        error = self.unfold(y, rails) - self.unfold(aim.target_y, aim.lane.sides)
+        return -error if aim.lane.is_backward else error
 
     def predict(self, aim: Aim, puck: PuckState, angle: float) -> float | None:
         """The `error` of a stroke at this angle, or `None` if the puck would never arrive."""
         leaving = self.contact.deflect(puck, angle, stroke(aim.speed, angle))
-        arrival = reach(self.table, leaving, self.field.high[0]) if leaving.vx > 0 else None
+        if (leaving.vx < 0) != aim.lane.is_backward:
+            return None
+        arrival = reach(self.table, leaving, self.field.high[0])
         return self.error(aim, arrival.state.y, arrival.rails) if arrival else None
 
     def linearise(self, aim: Aim, puck: PuckState, angle: float) -> tuple[float, float] | None:
@@ -56,7 +60,9 @@ class Theory:
         """From a first guess: the angle that hits, and the error's slope there."""
         for _ in range(_MAX_ROUNDS):
             if (linear := self.linearise(aim, puck, angle)) is None:
-                break
+                # Rails take pace off the puck, so a guess from mirrors may be too steep to arrive.
+                angle -= math.copysign(_MAX_TURN_RAD / 2, math.tan(angle))
+                continue
             error, slope = linear
             angle -= min(max(error / slope, -_MAX_TURN_RAD), _MAX_TURN_RAD)
             if abs(error) < _SOLVED_M:
@@ -65,8 +71,7 @@ class Theory:
 
     def guess(self, aim: Aim, puck: PuckState) -> float:
         """A rough angle, from mirrors and no friction."""
-        across = self.unfold(aim.target_y, aim.lane.rails) - puck.y
-        heading = math.atan2(across, self.field.high[0] - puck.x)
+        heading = cmath.phase(self.image(aim.lane, aim.target_y) - puck.place)
         restitution = self.contact.restitution
         speed = restitution * math.hypot(puck.vx, puck.vy) + (1 + restitution) * aim.speed
         return math.atan2(speed * math.sin(heading) - puck.vy, speed * math.cos(heading) - puck.vx)
@@ -91,13 +96,32 @@ class Theory:
         }
 
     def unfold(self, y: float, rails: tuple[Rail, ...]) -> float:
-        """Where `y` appears when it is seen in these side rails as mirrors."""
+        """Where `y` appears when it is seen in the side rails among `rails`, as mirrors."""
         right, left = self.field.low[1], self.field.high[1]
-        middle = (right + left) / 2
-        tables_over = len(rails) if rails and rails[0] is Rail.LEFT else -len(rails)
-        return (
-            middle + tables_over * (left - right) + (middle - y if len(rails) % 2 else y - middle)
-        )
+        for rail in reversed(rails):
+            y = 2 * left - y if rail is Rail.LEFT else 2 * right - y if rail is Rail.RIGHT else y
+        return y
+
+    def image(self, lane: Lane, y: float) -> complex:
+        """Where the point of the far goal line at `y` appears in the rails of `lane`, as x + iy."""
+        near, far = self.field.low[0], self.field.high[0]
+        return complex(2 * near - far if lane.is_backward else far, self.unfold(y, lane.sides))
+
+    def path(self, lane: Lane, start: complex, y: float) -> list[tuple[Rail, complex]]:
+        """Each bounce of a shot at the far goal line's `y`, in order, if the rails were mirrors."""
+        (near, right), left = self.field.low, self.field.high[1]
+        line, bounces = self.image(lane, y) - start, []
+        for crossed, rail in enumerate(lane.sides):
+            rail_y = left if rail is Rail.LEFT else right
+            share = (self.unfold(rail_y, lane.sides[:crossed]) - start.imag) / (line.imag or 1.0)
+            x = near + abs(start.real + share * line.real - near)
+            bounces.append((share, rail, complex(x, rail_y)))
+        if lane.is_backward:
+            share = (near - start.real) / line.real
+            before = tuple(rail for at, rail, _ in reversed(bounces) if at < share)
+            end_y = self.unfold(start.imag + share * line.imag, before)
+            bounces.append((share, Rail.NEAR, complex(near, end_y)))
+        return [(rail, place) for _, rail, place in sorted(bounces, key=lambda each: each[0])]
 
 
 def stroke(speed: float, angle: float) -> Vec:

@@ -7,8 +7,8 @@ from itertools import pairwise
 from phantompuck.controller.aiming import Aim
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.cap.clauses import Atom, Clause, Facts, split
-from phantompuck.controller.estimation import Bounce, PuckState, Rail, TableModel
-from phantompuck.core.geometry import Vec
+from phantompuck.controller.estimation import Bounce, PuckState, TableModel
+from phantompuck.core.geometry import Vec, vec
 
 SPEEDS_M_S = (0.6, 0.75, 0.9, 1.05, 1.2, 1.35, 1.5, 1.7, 2.0, 2.5, 3.0, 4.0, 5.0)
 """The speeds that a condition can name, closest where most bounces are."""
@@ -45,14 +45,13 @@ def foreseen(theory: Theory, aim: Aim, puck: PuckState) -> list[tuple[Atom, Fact
     """The concepts that a shot would try, and in what circumstances. Rails count as mirrors."""
     table, field, bounce = theory.table, theory.field, theory.contact.restitution
     speed = bounce * math.hypot(puck.vx, puck.vy) + (1 + bounce) * aim.speed
-    # With no rails, the error is the way across the unfolded table.
-    run, across = field.high[0] - puck.x, abs(theory.error(aim, puck.y, ())) or 1.0
+    line = theory.image(aim.lane, aim.target_y) - puck.place
     path, trials = [(puck.x, puck.y)], []
-    for rail in aim.lane.rails:
-        (x, y), rail_y = path[-1], field.high[1] if rail is Rail.LEFT else field.low[1]
-        path.append((x + run * abs(rail_y - y) / across, rail_y))
-        closing = speed * across / math.hypot(across, run)
-        trials.append((f"bounce({rail})", _at_rail(path[-1][0] / table.length_m, closing)))
+    for rail, place in theory.path(aim.lane, puck.place, aim.target_y):
+        path.append(vec(place))
+        closing = speed * abs(line.real if rail.is_end else line.imag) / abs(line)
+        share = place.imag / table.width_m if rail.is_end else place.real / table.length_m
+        trials.append((f"bounce({rail})", _at_rail(share, closing)))
     legs = pairwise([*path, (field.high[0], aim.target_y)])
     return trials + [("pace", on_the_way(table, *leg, speed)) for leg in legs]
 

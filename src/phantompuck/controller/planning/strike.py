@@ -39,7 +39,7 @@ def hardest(
     """
     theory, speed, softer = world.theory, aim.speed, iter(SOFTER)
     time = puck.time - theory.placement.lag_s
-    line = complex(theory.field.high[0], theory.unfold(aim.target_y, aim.lane.rails)) - puck.place
+    line = theory.image(aim.lane, aim.target_y) - puck.place
     way, gain = line / abs(line), 1 + theory.contact.restitution
     if leaving_m_s < math.inf:
         change = way * leaving_m_s - puck.velocity
@@ -69,8 +69,13 @@ def _heading(velocity: complex, way: complex, speed: float, gain: float) -> comp
 def goal_centre(theory: Theory, lane: Lane, puck: PuckState) -> float:
     """The target from which the puck goes on to pass midway between the posts, a radius later."""
     middle = theory.field.centre[1]
-    slope = (theory.unfold(middle, lane.rails) - puck.y) / (theory.field.high[0] - puck.x)
-    return middle + (slope if len(lane.rails) % 2 else -slope) * theory.contact.puck_radius
+    return middle - last_slope(theory, lane, puck) * theory.contact.puck_radius
+
+
+def last_slope(theory: Theory, lane: Lane, puck: PuckState) -> float:
+    """dy/dx of a shot at the goal after its last bounce, if the rails were mirrors."""
+    line = theory.image(lane, theory.field.centre[1]) - puck.place
+    return (-line.imag if len(lane.sides) % 2 else line.imag) / abs(line.real)
 
 
 def solve(world: WorldModel, rough: Strike) -> Stroke | None:
