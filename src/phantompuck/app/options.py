@@ -120,13 +120,17 @@ class RigChoice:
 
 @dataclass(frozen=True, slots=True)
 class Settings(RigChoice):
-    """The options of every command that runs the robot."""
+    """The shared options of `learn` and `play`, with the same names and defaults.
+
+    `state` and `record` are paths, `inject` is a list of strings, and `dashboard` and `mqtt` are
+    strings.
+    """
 
     frozen: FrozenOption = False
     realtime: RealtimeOption = False
     inject: InjectOption = None
     consent: YesOption = False
-    """A person has already said that a real rig may move."""
+    """`--yes`: a person has already agreed that a real rig may move."""
     dashboard: DashboardOption = None
     mqtt: MqttOption = None
     record: RecordOption = None

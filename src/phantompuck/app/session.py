@@ -34,9 +34,11 @@ from phantompuck.hal.connect import bench_warning, check_runnable, connect
 
 
 class Session(Closeable):
-    """Use it in a `with` block: leaving stops the paddle first, then stores what is pending.
+    """One run of the robot, with its estimator, learner, store and dashboard.
 
-    Given a `Mode` for its player, it also sets a simulated table up for that mode.
+    `player` is called with the rig's spec, and returns a `Player`. Use the session in a `with`
+    block. When the block ends, the paddle stops and pending shots are stored. If `player` is one of
+    the built-in modes, a simulated table is also set up for that mode.
     """
 
     def __init__(self, settings: Settings, player: Callable[[RigSpec], Player]) -> None:
@@ -59,9 +61,10 @@ class Session(Closeable):
     def run(
         self, done: Callable[[Step], bool], ask: Callable[[str], bool] = consent.agrees
     ) -> str | None:
-        """Arm, and play until `done`. Returns why the run was stopped early, if it was.
+        """Arm the rig, and play until `done(step)` is true.
 
-        `ask` puts a question to the person at the terminal, while the rig is stopped.
+        Returns why the run stopped early, or `None`. While the rig is stopped, `ask` is called with
+        any question for the person at the terminal.
         """
         supervisor, submit = self.supervisor, self.supervisor.commands.put
         if self._may_move and not supervisor.auto_start:
@@ -80,6 +83,7 @@ class Session(Closeable):
         return self.rig.stop_cause
 
     def close(self) -> None:
+        """Stop the paddle, store pending shots, and close the rig."""
         self._stack.close()
 
     def _open(self, stack: ExitStack, player: Callable[[RigSpec], Player]) -> None:

@@ -14,6 +14,8 @@ from phantompuck.core.observation import Observation
 
 @dataclass(frozen=True, slots=True)
 class Situation:
+    """All that a `Player` knows at one frame."""
+
     now: float
     """Rig time. The observation, the puck and the paddle are older, by the camera's delay."""
     observation: Observation
@@ -33,11 +35,13 @@ class Situation:
 
 @dataclass(frozen=True, slots=True)
 class Move:
+    """A player's answer to one frame."""
+
     name: str
     """One word for people to read, such as "guard" or "strike". Nothing acts on it."""
     plan: Plan
     strike: Strike | None = None
-    """The aimed shot that the plan is for. If it stands until the plan's time, it is recorded."""
+    """The aimed shot, if any. If it is kept until the plan's time, it is stored as a shot."""
     request: str | None = None
     """Something that the robot needs a person to do. The paddle parks before it is shown."""
     notice: str | None = None
@@ -89,7 +93,11 @@ class OpponentReport:
 
 
 class Player(Protocol):
-    """A player may also have `prepare()`, which is called between sending a plan and the next
-    frame, and an `opponent_report`, which the loop passes on in each `Step`."""
+    """Chooses the paddle's move at each frame.
 
-    def act(self, situation: Situation) -> Move: ...
+    A player may also have a method `prepare()`, which is called between frames, and an attribute
+    `opponent_report`, which is passed on in each `Step`.
+    """
+
+    def act(self, situation: Situation) -> Move:
+        """Return the move for this frame."""

@@ -5,17 +5,21 @@ from typing import Protocol
 
 
 class Clock(Protocol):
+    """The source of rig time. `WallClock` and `SteppedClock` both have these members."""
+
     @property
     def realtime(self) -> bool:
         """Whether time passes by itself. If not, it stands still until someone sleeps."""
 
-    def now(self) -> float: ...
+    def now(self) -> float:
+        """The rig time, in seconds."""
 
-    def sleep_until(self, moment: float) -> None: ...
+    def sleep_until(self, moment: float) -> None:
+        """Return when the rig time is `moment` or later."""
 
 
 class WallClock:
-    """Time as it passes in the room."""
+    """Real time, in seconds since the clock was made."""
 
     realtime = True
 
@@ -30,9 +34,9 @@ class WallClock:
 
 
 class SteppedClock:
-    """Time that jumps over every wait, so that a simulated run is fast and repeats exactly.
+    """Simulated time. A wait returns at once, so a run is fast and repeats exactly.
 
-    The clock drives nothing: each simulated part catches up with `now()` when it is next used.
+    The clock calls nothing: each simulated part catches up with `now()` when it is next used.
     """
 
     realtime = False

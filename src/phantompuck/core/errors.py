@@ -2,7 +2,7 @@
 
 
 class BadInput(ValueError):
-    """Something that the user gave cannot be used. The command line exits with 2."""
+    """A `ValueError`: the user's input cannot be used. The command line exits with 2."""
 
 
 class MissingTool(BadInput):
@@ -10,8 +10,8 @@ class MissingTool(BadInput):
 
 
 class RigFault(RuntimeError):
-    """The rig cannot go on. The command line exits with 1."""
+    """A `RuntimeError`: the rig cannot continue. The command line exits with 1."""
 
 
 class SafetyFault(RigFault):
-    """A fault that a person must look at before the paddle moves again. Never retry it unasked."""
+    """A `RigFault` that a person must check. Ask a person before you arm the rig again."""

@@ -12,18 +12,23 @@ Image = NDArray[np.uint8]
 
 @dataclass(frozen=True, slots=True)
 class Frame:
+    """One picture from a camera or a video."""
+
     image: Image
     time: float
-    """Rig time of capture, as far as the source knows it."""
+    """The rig time of capture. A back end gives the time at which the frame arrived."""
     index: int
     """Counts every frame that the source made, so a gap is a dropped frame."""
 
 
 class Camera(Protocol):
+    """A source of frames. A back end may implement it."""
+
     def read(self) -> Frame:
         """Wait for a frame that has not been returned before, and give the newest.
 
         Raises `RigFault` when frames stop coming.
         """
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the camera. It is called once."""

@@ -74,6 +74,8 @@ SWITCHES = ("limit-x", "limit-y", "stop")
 
 @dataclass(frozen=True, slots=True)
 class Command:
+    """A message from the host to the board."""
+
     kind: Kind
     body: bytes = b""
 
@@ -82,11 +84,15 @@ class Command:
         return self.kind in (Kind.GO_TO, Kind.STROKE)
 
     def encode(self, sequence: int) -> bytes:
+        """The bytes to send: the message with its sequence number, CRC and framing."""
         return frame(_HEADER.pack(self.kind, sequence & 0xFFFF) + self.body)
 
 
-HELLO, PING = Command(Kind.HELLO), Command(Kind.PING)
-HALT, RELEASE = Command(Kind.HALT), Command(Kind.RELEASE)
+HELLO = Command(Kind.HELLO)
+"""The command that halts the board and asks for its identity."""
+PING = Command(Kind.PING)
+HALT = Command(Kind.HALT)
+RELEASE = Command(Kind.RELEASE)
 
 
 def configure(

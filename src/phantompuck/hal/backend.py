@@ -17,40 +17,51 @@ if TYPE_CHECKING:
 
 
 class Sensor(Protocol):
-    def read(self) -> Sighting:
-        """Wait on the rig's clock for a new sighting, and give the newest.
+    """A source of positions on the table. A back end may implement it."""
 
-        Raises `RigFault` if none comes.
+    def read(self) -> Sighting:
+        """Wait on the rig's clock for a new frame, and return the newest.
+
+        What is not seen is `None` or NaN. Raise `RigFault` if no frame comes.
         """
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the sensor. It is called once."""
 
 
 class Motors(Protocol):
-    """Calls never overlap, and none waits for motion to end. `halt` may come from any thread."""
+    """What moves the paddle. A back end may implement it.
+
+    Calls never overlap, and none may wait for motion to end. `halt` may come from any thread.
+    """
 
     def report(self, time: float) -> MotorReport:
-        """The state at rig time `time`, which lies in the last second.
+        """Return the state at rig time `time`, which is within the last second.
 
-        Raises `RigFault` if the motors have stopped by themselves or cannot be reached.
+        Raise `RigFault` if the motors have stopped by themselves or cannot be reached.
         """
 
     def home(self, seen: Vec | None) -> None:
-        """Start to find the paddle's true position; `report` says when that is done.
+        """Start homing, and return at once. `report` says when homing is done.
 
-        `seen` is where the camera has the resting paddle, for rigs with no switches.
+        `seen` is where the camera sees the resting paddle, for rigs with no switches.
         """
 
     def arm(self) -> None:
-        """Accept plans from now on. Raises `RigFault` if whatever stopped the motors persists."""
+        """Accept plans from now on. Raise `RigFault` if the cause of a stop is still there."""
 
     def follow(self, plan: Plan | None) -> None:
-        """Replace the present plan. With `None`, brake but stay armed."""
+        """Replace the current plan. With `None`, brake but stay armed.
+
+        The motors must brake by themselves after 100 ms with no call. `Limits.run_up` gives a
+        stroke's waiting point and start time.
+        """
 
     def halt(self) -> None:
-        """Brake, give up homing, and take no plan until armed again. Never raises."""
+        """Brake, end any homing, and take no plan until `arm`. It must never raise."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the motors. It is called once."""
 
 
 @runtime_checkable
@@ -70,6 +81,7 @@ class Backend:
     """
 
     motors: Motors | None = None
+    """Moves the paddle."""
     sensor: Sensor | None = None
     """Gives positions in metres. With a sensor, no camera is opened or calibrated."""
     frames: "Camera | None" = None

@@ -27,10 +27,14 @@ def connect(
     realtime: bool = False,
     state: Path | None = None,
 ) -> Connection:
-    """Open `rig`, which is a preset's name or a rig file.
+    """Open a rig, and return it connected but not armed.
 
-    `seed` picks a simulated table and `run` its noise. A real camera's calibration is in the folder
-    `state`. Real hardware always runs in real time, and a back end on its own clock.
+    `rig` is a preset's name or a rig file. `spec`, if given, is used in place of loading it. `seed`
+    picks a simulated table, and `run` picks its noise. `state` is the folder that holds a real
+    camera's calibration. `realtime` runs a simulated rig in real time. Real hardware always runs in
+    real time, and a back end runs on its own clock.
+
+    This does not ask a person before a real rig moves. Your script must do that.
     """
     spec = spec or load_spec(rig)
     check_runnable(spec)

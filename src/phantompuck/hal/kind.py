@@ -6,10 +6,12 @@ from phantompuck.core.spec import RigSpec
 
 
 class RigKind(enum.Enum):
+    """Which parts of a rig are real."""
+
     SIMULATED = enum.auto()
     """A preset, or a rig file that names no hardware."""
     REHEARSAL = enum.auto()
-    """A rig file under `--emulate`: set up and limited like a real rig, but nothing real moves."""
+    """A rig file under `--emulate`. It has a real rig's limits, but nothing real moves."""
     BENCH = enum.auto()
     """A real board, whose reported steps move the paddle on a simulated table."""
     PHYSICAL = enum.auto()

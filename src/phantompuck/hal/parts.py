@@ -20,10 +20,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Connection:
+    """An open rig, as `connect` returns it."""
+
     rig: Rig
     """Connected, and not armed."""
     simulation: Simulation | None
-    """The handle that works a simulated table. A real table has none."""
+    """Controls a simulated table. `None` on a real table."""
     camera: "CameraSensor | None" = None
     """The real or rendered camera, for its pictures."""
     drive_model: "DriveModel | None" = None

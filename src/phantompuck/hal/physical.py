@@ -163,7 +163,7 @@ class _BenchMotors(BoardMotors):
 
 
 def emulated_board(spec: RigSpec, clock: Clock, seed: int = 0) -> EmulatedBoard:
-    """A stand-in for a real board and gantry, built as `spec` says."""
+    """An emulated board that runs our firmware, with the gantry that `spec` describes."""
     drive, wiring = spec.need_drive(), spec.board or usual_wiring(spec)
     model = wiring.model or "uno"
     error = random.Random(f"resonator {seed}").uniform(-RESONATOR_ERROR, RESONATOR_ERROR)

@@ -72,6 +72,10 @@ class Resolution:
 
 
 def resolution(spec: RigSpec, hidden: Hidden) -> Resolution:
+    """The standard deviations with which one shot measures a place, a time and so on.
+
+    These are the units of `deviations` in `Simulation.inject`.
+    """
     noise, fps = spec.camera.noise_m, spec.camera.fps
     along = math.hypot(noise, SHOT_M_S * JITTER_S)
     glide_s = GLIDE_LENGTHS * spec.table.length_m / SHOT_M_S

@@ -20,6 +20,8 @@ Kind = TypeVar("Kind", bound=Recorded)
 
 
 class Recording:
+    """Reads a file that `--record` wrote, even if it was cut short."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.is_cut_short = False

@@ -27,6 +27,8 @@ COMPARED = ("move", "lane", "angle_rad", "x", "y", "vx", "vy", "pass_t", "speed_
 
 @dataclass(slots=True)
 class Rerun:
+    """The result of `rerun`: how many steps were compared, and how many differed."""
+
     steps: int = 0
     differing: int = 0
     ended_by_fault: bool = False
@@ -44,7 +46,10 @@ class Rerun:
 
 
 def rerun(path: Path | str) -> Rerun:
-    """Nothing moves, and no stored state is read or changed."""
+    """Give a recording's observations to a new controller, and compare the plans.
+
+    Nothing moves, and no stored state is read or changed.
+    """
     recording = Recording(Path(path))
     run = recording.run
     if run.mode is None:

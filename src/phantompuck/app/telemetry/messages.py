@@ -93,6 +93,8 @@ class Action:
 
 @dataclass(frozen=True)
 class ShotResult:
+    """One shot in a recording. Its fields are those of the MQTT topic `shot`."""
+
     t: float
     shot: int
     """Counts from 1 within the run."""

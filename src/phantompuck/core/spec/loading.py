@@ -21,7 +21,10 @@ MAX_BYTES = 64_000
 
 
 def load_spec(rig: str | Path, *, emulate: bool = False) -> RigSpec:
-    """The spec of a preset, by name, or of a rig file. With `emulate`, that of its rehearsal."""
+    """Load a preset by name, or a rig file. Raises `BadInput` if it cannot be used.
+
+    `emulate` has the effect of `--emulate`.
+    """
     rehearsal = {"emulate": True} if emulate else {}
     if isinstance(rig, str) and rig in PRESETS:
         return RigSpec.model_validate({"name": rig, **PRESETS[rig], **rehearsal})

@@ -45,6 +45,8 @@ class Safety(Section):
 
 
 class RigSpec(Section):
+    """The checked values of a rig file. Each key is an attribute: `spec.table.length_m`."""
+
     name: str = Field(default="rig", pattern=r"^\w[\w .-]{0,63}$")
     emulate: bool = False
     """Rehearse this rig with the emulated board and a rendered camera. `--emulate` sets it."""

@@ -65,7 +65,10 @@ class LockStepPort(serial.Serial):
 
 
 class ServedPort(Closeable):
-    """Serves a device that is on a wall clock from a thread, for any program to open at `path`."""
+    """Offers an emulated board as a serial port, for any program to open at `path`.
+
+    The board must be on a `WallClock`. A thread serves it.
+    """
 
     def __init__(self, device: Device) -> None:
         self._device = device
@@ -79,7 +82,7 @@ class ServedPort(Closeable):
         self._thread.start()
 
     def close(self) -> None:
-        """Pull the plug. The device itself is left as it is."""
+        """Close the port, as if the board were unplugged. The board itself is not changed."""
         self._unplugged.set()
         self._thread.join()
 
