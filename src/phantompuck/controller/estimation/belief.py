@@ -56,7 +56,10 @@ class BeliefState:
 
 
 class Belief:
-    """With each measurement, the covariance moves a share `drift` back to the prior's."""
+    """With each measurement, the covariance moves a share `drift` back to the prior's.
+
+    Its arrays are replaced and never changed in place, so a shallow copy is a belief of its own.
+    """
 
     def __init__(
         self, parameters: Sequence[Parameter], drift: float, scatter: Scatter | None = None
@@ -66,14 +69,14 @@ class Belief:
         family_sd = np.array([p.family_sd for p in parameters])
         self._shared = np.outer(family_sd, family_sd) * (self._families[:, None] == self._families)
         self._prior = np.diag(sd**2) + self._shared
-        self._covariance = self._prior.copy()
+        self._covariance = self._prior
         self._drift, self._bounds = drift, scatter or Scatter(0.0, 0.0, 0.0)
-        self._scatter, self._count = self._bounds.first, 0
+        self.scatter, self._count = self._bounds.first, 0
 
     @property
     def state(self) -> BeliefState:
         rows = tuple(map(tuple, self._covariance.tolist()))
-        return BeliefState(tuple(self._mean.tolist()), rows, self._scatter, self._count)
+        return BeliefState(tuple(self._mean.tolist()), rows, self.scatter, self._count)
 
     def restore(self, state: BeliefState) -> None:
         """Raises `ValueError` if the state is not one of this belief."""
@@ -83,7 +86,7 @@ class Belief:
         if not math.isfinite(mean.sum() + np.linalg.cholesky(covariance).sum() + state.scatter):
             raise ValueError("it holds a value that is not a number")
         self._mean, self._covariance = mean, covariance
-        self._scatter, self._count = state.scatter, state.count
+        self.scatter, self._count = state.scatter, state.count
 
     def best(self) -> list[float]:
         """The likeliest parameters within their bounds.
@@ -91,20 +94,25 @@ class Belief:
         Holding one at its bound moves those that traded against it, as friction does with drag.
         """
         best, covariance = self._mean, self._covariance
-        for _ in best:
-            excess = best - best.clip(self._low, self._high)
+        for _ in range(len(best)):
+            bounded = np.minimum(np.maximum(best, self._low), self._high)
+            excess = best - bounded
             worst = int(np.abs(excess).argmax())
             if abs(excess[worst]) < 1e-9 or covariance[worst, worst] < 1e-15:
                 break
             gain = covariance[worst] / covariance[worst, worst]
             best = best - gain * excess[worst]
             covariance = covariance - gain[:, None] * covariance[worst]
-        values: list[float] = best.clip(self._low, self._high).tolist()
+        values: list[float] = bounded.tolist()
         return values
 
     def sd(self, row: Floats, scale: float = 1.0) -> float:
         """The standard deviation of the next true value of `row @ parameters`."""
-        return math.sqrt(float(row @ self._covariance @ row) + (self._scatter * scale) ** 2)
+        return math.sqrt(float(row @ self._covariance @ row) + (self.scatter * scale) ** 2)
+
+    def sds(self) -> list[float]:
+        """The same, for each parameter by itself."""
+        return [math.sqrt(each + self.scatter**2) for each in self._covariance.diagonal().tolist()]
 
     def z(self, measurement: Measurement) -> float:
         row, value, sd, scale = measurement
@@ -116,17 +124,17 @@ class Belief:
         self._age()
         gain = self._covariance @ row
         residual = value - float(row @ self._mean)
-        scatter = (self._scatter * scale) ** 2
+        scatter = (self.scatter * scale) ** 2
         expected = float(row @ gain) + sd**2 + scatter
         z2 = residual**2 / expected
         spread = expected * max((_TAIL_DOF + z2) / (_TAIL_DOF + _FULL_WEIGHT_Z2), 1.0)
         self._mean = self._mean + gain * (residual / spread)
-        self._covariance -= gain[:, None] * (gain / spread)
+        self._covariance = self._covariance - gain[:, None] * (gain / spread)
 
         # For Gaussian residuals, min(z^2, 2) averages 0.742. The first steps are larger.
         step = (_SCATTER_STEP + 3 / (self._count + 15)) * math.sqrt(scatter / expected)
-        scatter = self._scatter * math.exp(step * (min(z2, 2.0) - 0.742))
-        self._scatter = min(max(scatter, self._bounds.least), self._bounds.most)
+        scatter = self.scatter * math.exp(step * (min(z2, 2.0) - 0.742))
+        self.scatter = min(max(scatter, self._bounds.least), self._bounds.most)
 
     def weigh(self, likelihood: Callable[[Floats], Floats]) -> None:
         """For a measurement that is far from linear: match the moments of weighted samples.
@@ -149,7 +157,7 @@ class Belief:
 
     def reopen(self, indices: Sequence[int], wider: float = 1.0) -> None:
         """Reset these parameters' covariance to the prior's, times `wider` squared."""
-        self._mean = np.array(self.best())
+        self._mean, self._covariance = np.array(self.best()), self._covariance.copy()
         self._covariance[indices, :] = self._covariance[:, indices] = 0.0
         block = np.ix_(indices, indices)
         self._covariance[block] = self._prior[block] * wider**2
@@ -158,11 +166,11 @@ class Belief:
         """Add back the prior's variance that these families share. Differences stay known."""
         self._mean = np.array(self.best())
         members = np.isin(self._families, families)
-        self._covariance += self._shared * np.outer(members, members)
+        self._covariance = self._covariance + self._shared * np.outer(members, members)
 
     def _age(self) -> None:
         self._count += 1
-        self._covariance += self._drift * (self._prior - self._covariance)
+        self._covariance = self._covariance + self._drift * (self._prior - self._covariance)
 
 
 @functools.cache

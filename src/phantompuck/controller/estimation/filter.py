@@ -36,8 +36,10 @@ _WHITE_BIAS = 2 * math.log(2) * _BIAS_GAIN / (2 - _BIAS_GAIN)  # its median squa
 _BIAS_GATE = 12.0  # in medians: passed by chance once in 2^12 readings
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Estimate:
+    """What the filter knows of the puck after a frame. Treat it as a value."""
+
     state: PuckState
     """Its time is the frame's stamp, less any jitter."""
     position_sd: float
@@ -67,13 +69,12 @@ class PuckFilter:
         self._stamp = self._time = self._new_at = -math.inf
         self._interval, self._misses, self._bias = 0.0, 0, 0j
         self._prepared: tuple[TableModel, Hypothesis, Hypothesis] | None = None
-        self._for_noise: tuple[Reading, complex, Hypothesis | None] | None = None
         # A shaking camera's errors are correlated, which raises the median.
         self._usual_bias = RunningMedian(_WHITE_BIAS, (_WHITE_BIAS, 10 * _WHITE_BIAS), step=1.02)
 
     def update(self, time: float, position: Vec | None) -> Estimate | None:
         """Take one frame. There is no estimate until the puck has been seen twice."""
-        self._learn_noise()
+        self.camera.learn()
         if time < self._stamp - LONGEST_COAST_S:  # the clock has been set back
             self.camera, self._stamp = CameraNoise(self.camera.noise_m), -math.inf
             self._track = self._fallback = self._held = None
@@ -83,25 +84,27 @@ class PuckFilter:
         if time > self._stamp + SAME_FRAME_S and not again:
             self._new_at = self._new_at if position == self._position else time
             self._stamp = time
-            rejected = self._step(*self.camera.tick(time), position)
+            frame_time, time_sd = self.camera.tick(time)
+            rejected = self._step(frame_time, time_sd, position)
         if (track := self._track) is None:
             return None
         if again and time > track.state.time:
             track = kalman.predict(self.model, track, time)
             if abs(track.state.velocity) > _MOVING_M_S:
                 self._stale.note_repeat()
+        state = track.state
         return Estimate(
-            track.state,
-            math.sqrt((track.x[POSITION] + track.y[POSITION]) / 2),
-            math.sqrt((track.x[VELOCITY] + track.y[VELOCITY]) / 2),
-            max(track.state.time - track.born, 0.0),
-            max(track.state.time - track.seen, 0.0),
+            state,
+            math.sqrt(0.5 * (track.x[POSITION] + track.y[POSITION])),
+            math.sqrt(0.5 * (track.x[VELOCITY] + track.y[VELOCITY])),
+            state.time - track.born if state.time > track.born else 0.0,
+            state.time - track.seen if state.time > track.seen else 0.0,
             rejected,
         )
 
     def prepare(self) -> None:
         """While waiting for a frame, do all that need not wait for it. This call is optional."""
-        self._learn_noise()
+        self.camera.learn()
         if track := self._track:
             ahead = kalman.predict(self.model, track, self._time + self._interval)
             self._prepared = self.model, track, ahead
@@ -113,11 +116,6 @@ class PuckFilter:
                 return ahead
         return kalman.predict(self.model, last, time)
 
-    def _learn_noise(self) -> None:
-        if self._for_noise:
-            self.camera.learn(*self._for_noise)
-            self._for_noise = None
-
     def _step(self, time: float, time_sd: float, position: Vec | None) -> bool:
         """Says whether the reading was rejected."""
         self._interval, self._time = time - self._time, time
@@ -125,30 +123,30 @@ class PuckFilter:
         trusted_s = LONGEST_COAST_S if repeated or position is None else _LONGEST_RESUME_S
         last = self._track if self._track and time - self._track.seen <= trusted_s else None
         self._track = ahead = last and self._predicted(last, time)
-        velocity = last.state.velocity if last else 0j
-        moving = abs(velocity) > _MOVING_M_S
+        vx, vy = (last.state.vx, last.state.vy) if last else (0.0, 0.0)
+        moving = math.hypot(vx, vy) > _MOVING_M_S
         # A tracker that has lost the puck may go on reporting its last place.
         if position is None or (repeated and moving):
             self._misses = LONGEST_OUTLIER_RUN
             return False
         if position not in self._table:
             return True
-        noise, jitter = self.camera.noise_m**2, self.camera.jitter_s**2 + time_sd**2
-        variances = noise + jitter * velocity.real**2, noise + jitter * velocity.imag**2
-        reading = Reading(time, *position, *variances)
+        camera, (x, y) = self.camera, position
+        noise = camera.noise_m * camera.noise_m
+        jitter = camera.jitter_s * camera.jitter_s + time_sd * time_sd
+        reading = Reading(time, x, y, noise + jitter * vx * vx, noise + jitter * vy * vy)
         if last and ahead and (shift := self._frame_shift(ahead, reading)):
             # The puck is moved along its path, since the stamps go on at their steady rate.
-            last = last._replace(state=replace(last.state, time=last.state.time - shift))
+            last = replace(last, state=replace(last.state, time=last.state.time - shift))
             ahead = kalman.predict(self.model, last, time)
             self.shift_s += shift
             self.camera.cut()
         found = self._follow(last, ahead, reading) if last and ahead else None
         found = found or self._fall_back(reading) or self._start(ahead, reading)
-        if found and not (last and _velocity_variance(found) < 2 * _velocity_variance(last)):
-            self.camera.cut()
+        if found and not (last and _is_as_sure(found, last)):
+            camera.cut()
         if moving and last and ahead:
-            gliding = ahead.rebound is last.rebound and not self._misses
-            self._for_noise = reading, velocity, ahead if gliding else None
+            camera.note(reading, ahead, ahead.rebound is last.rebound and not self._misses)
         if found is None:
             self._held, self._misses = reading, self._misses + 1
             return True
@@ -164,32 +162,32 @@ class PuckFilter:
         return self._stale.frames_ahead(error / step) * self.camera.period_s
 
     def _follow(self, last: Hypothesis, ahead: Hypothesis, reading: Reading) -> Hypothesis | None:
-        square, cost = kalman.misfit(ahead, reading)
+        square = kalman.misfit(ahead, reading)
         uncertain = ahead.rebound is not last.rebound or square > _TRY_ALTERNATIVE
         if uncertain and (alternative := kalman.alternative(self.model, last, ahead)):
             other, prior_cost = alternative
-            other_square, other_cost = kalman.misfit(other, reading)
-            if other_cost + prior_cost < cost or square > _GATE:
-                ahead, square = other, other_square
+            is_likelier = kalman.cost(other, reading) + prior_cost < kalman.cost(ahead, reading)
+            if is_likelier or square > _GATE:
+                ahead, square = other, kalman.misfit(other, reading)
         if square > _GATE:
             return None
         track, z = kalman.correct(self.model, ahead, reading)
 
         # A touch too gentle for the gate shows as residuals that are all on one side.
-        self._bias += _BIAS_GAIN * (complex(*z) - self._bias)
+        self._bias += _BIAS_GAIN * (z - self._bias)
         bias = abs(self._bias) ** 2
         usual = self._usual_bias.update(bias > self._usual_bias.value)
         if bias > _BIAS_GATE * usual and (dt := reading.time - last.state.time) > 0:
             self._bias, change = 0j, (self.camera.noise_m / dt) ** 2
             x, y = (kalman.inflated(axis, 0.0, change, 3 * dt) for axis in (ahead.x, ahead.y))
-            return kalman.correct(self.model, ahead._replace(x=x, y=y), reading)[0]
+            return kalman.correct(self.model, replace(ahead, x=x, y=y), reading)[0]
         return track
 
     def _fall_back(self, reading: Reading) -> Hypothesis | None:
         if self._fallback is None or reading.time - self._fallback.seen > _FALLBACK_S:
             return None
         old = kalman.predict(self.model, self._fallback, reading.time)
-        if kalman.misfit(old, reading)[0] > _GATE:
+        if kalman.misfit(old, reading) > _GATE:
             return None
         self._fallback = None
         return kalman.correct(self.model, old, reading)[0]
@@ -217,14 +215,15 @@ class PuckFilter:
             return new  # the puck was moved, or too much may have happened unseen
 
         rebound = old.rebound
-        just_bounced = rebound and rebound.readings < 3 and change < rebound.impact.normal_in / 2
-        same_spin = new._replace(state=replace(new.state, spin=old.state.spin), rim_sd=old.rim_sd)
+        just_bounced = rebound and old.readings < 3 and change < rebound.impact.normal_in / 2
+        same_spin = replace(new, state=replace(new.state, spin=old.state.spin), rim_sd=old.rim_sd)
         if parallel or just_bounced:  # the model was off, or the camera was
-            return same_spin._replace(born=old.born, rebound=rebound)
+            return replace(same_spin, born=old.born, rebound=rebound, readings=old.readings)
         if old.seen - old.born < _PUSH_S:  # one long push, or a false start
             return same_spin
         return kalman.after_hit(self.model, old, new)
 
 
-def _velocity_variance(track: Hypothesis) -> float:
-    return track.x[VELOCITY] + track.y[VELOCITY]
+def _is_as_sure(new: Hypothesis, old: Hypothesis) -> bool:
+    """Whether the velocity is about as certain as it was. A bounce or a hit makes it far less."""
+    return new.x[VELOCITY] + new.y[VELOCITY] < 2.0 * (old.x[VELOCITY] + old.y[VELOCITY])

@@ -5,9 +5,9 @@ rails share most of their prior variance, so a bounce informs its own rail and p
 """
 
 import math
-from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -42,6 +42,7 @@ _FADE, _GRIP, _SPIN_PER_KICK, _LOG_DECAY, _LOG_MALLET, _LOG_STRUCK, _LOG_ROUGHNE
 _SLOWING, _TILT = range(3), range(3, 5)  # the air's: drag, square drag and friction; x and y
 _AIR_PARTS = {"glide": range(_TILT.stop + WARP_TERMS), "drag": _SLOWING, "tilt": _TILT}
 _WARP_UNITS = [tuple(row) for row in np.eye(WARP_TERMS).tolist()]
+_TYPICAL_GLIDE = np.array([1, 1, 1, 0.7, 0.7, *[0.3] * WARP_TERMS])  # a diagonal one, at 1 m/s
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,15 +79,18 @@ class Scores:
 class TableFit:
     def __init__(self, spec: RigSpec, state: FitState | None = None) -> None:
         self._nominal = nominal = TableModel.nominal(spec)
-        self._air = _air_prior(nominal.air)
-        self._place = _place_prior(nominal.rails)
-        self._restitution = _restitution_prior(nominal.rails)
-        self._traction = _traction_prior(nominal)
-        beliefs = self._air, self._place, self._restitution, self._traction
+        beliefs = [copy(prior) for prior in _priors(nominal)]
+        self._air, self._place, self._restitution, self._traction = beliefs
         self._beliefs = dict(zip(("air", "place", "restitution", "traction"), beliefs, strict=True))
         if state:
             self._restore(state)
-        self.model = self._model()
+        self._fitted: TableModel | None = None
+
+    @property
+    def model(self) -> TableModel:
+        """The best model of the table so far. It is the same object until the fit changes."""
+        self._fitted = self._fitted or self._model()
+        return self._fitted
 
     @property
     def state(self) -> FitState:
@@ -98,15 +102,21 @@ class TableFit:
         return self._restitution.state.count
 
     def add(self, survey: Survey) -> None:
-        for glide in survey.glides:
-            if glide.speed > _SLOWEST_M_S:
-                for measurement in self._of_air(glide):
-                    self._air.learn(measurement)
+        """Learn from the survey's glides and bounces."""
+        glides = [glide for glide in survey.glides if glide.speed > _SLOWEST_M_S]
+        for glide in glides:
+            for measurement in self._of_air(glide):
+                self._air.learn(measurement)
         for bounce in survey.bounces:
             self._place.learn(self._of_place(bounce))
             self._restitution.learn(_of_restitution(bounce))
-            self._traction.weigh(partial(self._likelihood, bounce))
-        self.model = self._model()
+        if survey.bounces:
+            rails = self._rails(self._traction.best())
+            for bounce in survey.bounces:
+                self._traction.weigh(partial(_likelihood, rails, bounce))
+            self._fitted = None
+        elif glides and self._fitted:
+            self._fitted = replace(self._fitted, air=self._fitted_air())
 
     def score(self, survey: Survey) -> Scores:
         """Against the table as it is known now, so score a survey before adding it."""
@@ -129,7 +139,7 @@ class TableFit:
         else:
             self._restitution.reopen([_VALUE[Rail(part)], _GRADIENT[Rail(part)]])
             self._traction.reopen([_VALUE[Rail(part)]])
-        self.model = self._model()
+        self._fitted = None
 
     def _restore(self, state: FitState) -> None:
         if state.version > STATE_VERSION:
@@ -175,60 +185,72 @@ class TableFit:
         row = _row(bounce.rail, ny * x - nx * y)
         return Measurement(row, nx * x + ny * y + back, bounce.position.sd)
 
-    def _likelihood(self, bounce: Bounce, samples: Floats) -> spin.Values:
-        """Of the bounce's kick for each sample of traction, given the collision before it."""
-        model = _with_traction(self.model, samples, np.exp)
-        time, rail, impulse, rim = bounce.previous
-        if rail:
-            rim = spin.update(model.rails[_VALUE[rail]], model.spin_per_kick, impulse, rim)[1]
-        else:
-            rim = spin.after_hit(model.mallet_friction, model.struck_spin, impulse, rim)
-        rim = spin.decayed(rim, model.spin_decay_per_s, bounce.time - time)
-        rail_model = model.rails[_VALUE[bounce.rail]]
-        return spin.update(rail_model, model.spin_per_kick, bounce.impulse, rim)[0]
-
     def _model(self) -> TableModel:
-        drag, square, friction, tilt_x, tilt_y, *warp = self._air.best()
-        typical = np.array([1, 1, 1, 0.7, 0.7, *[0.3] * WARP_TERMS])  # a diagonal glide at 1 m/s
-        widest = max(2 * self._air.sd(0 * typical), self._nominal.air.sd_m_s2)
-        air_sd = min(self._air.sd(typical), widest)
-        air = Air(drag, friction, (tilt_x, tilt_y), square, tuple(warp), air_sd)
-        model = _with_traction(self._nominal, self._traction.best(), math.exp)
-        place, restitution = self._place.best(), self._restitution.best()
+        traction = self._traction.best()
+        return replace(
+            self._nominal,
+            air=self._fitted_air(),
+            rails=self._rails(traction),
+            spin_decay_per_s=math.exp(traction[_LOG_DECAY]),
+            mallet_friction=math.exp(traction[_LOG_MALLET]),
+            spin_per_kick=traction[_SPIN_PER_KICK],
+            struck_spin=math.exp(traction[_LOG_STRUCK]),
+        )
 
-        def fitted(rail: RailModel) -> RailModel:
-            value, gradient, middle = _VALUE[rail.rail], _GRADIENT[rail.rail], _row(rail.rail, 0.0)
-            log_sd = self._traction.sd(np.eye(_LOG_ROUGHNESS + 1)[value])
-            return replace(
+    def _fitted_air(self) -> Air:
+        drag, square, friction, tilt_x, tilt_y, *warp = self._air.best()
+        widest = max(2 * self._air.scatter, self._nominal.air.sd_m_s2)
+        air_sd = min(self._air.sd(_TYPICAL_GLIDE), widest)
+        return Air(drag, friction, (tilt_x, tilt_y), square, tuple(warp), air_sd)
+
+    def _rails(self, traction: list[float]) -> tuple[RailModel, ...]:
+        place, place_sds = self._place.best(), self._place.sds()
+        restitution, restitution_sds = self._restitution.best(), self._restitution.sds()
+        log_sds, roughness = self._traction.sds(), math.exp(traction[_LOG_ROUGHNESS])
+
+        def fitted(rail: Rail) -> RailModel:
+            value, gradient = _VALUE[rail], _GRADIENT[rail]
+            friction = math.exp(traction[value])
+            return RailModel(
                 rail,
                 restitution=restitution[value],
                 restitution_fade_s_m=restitution[gradient],
+                friction=friction,
+                friction_fade=traction[_FADE],
+                grip=traction[_GRIP],
                 inset_m=place[value],
                 skew=place[gradient],
-                inset_sd_m=self._place.sd(middle),
-                restitution_sd=self._restitution.sd(middle),
-                friction_sd=math.hypot(rail.roughness, rail.friction * log_sd),
+                inset_sd_m=place_sds[value],
+                restitution_sd=restitution_sds[value],
+                friction_sd=math.hypot(roughness, friction * log_sds[value]),
+                roughness=roughness,
             )
 
-        return replace(model, air=air, rails=tuple(map(fitted, model.rails)))
+        return tuple(map(fitted, _VALUE))
 
 
-def _with_traction(model: TableModel, values: Any, exp: Callable[[Any], Any]) -> TableModel:
-    """`model` with these values of the traction belief. Each may be an array of samples."""
-    rough = exp(values[_LOG_ROUGHNESS])
-    shared = {"friction_fade": values[_FADE], "grip": values[_GRIP], "roughness": rough}
-    rails = tuple(
-        replace(rail, friction=exp(values[_VALUE[rail.rail]]), friction_sd=rough, **shared)
-        for rail in model.rails
-    )
-    return replace(
-        model,
-        rails=rails,
-        spin_decay_per_s=exp(values[_LOG_DECAY]),
-        mallet_friction=exp(values[_LOG_MALLET]),
-        spin_per_kick=values[_SPIN_PER_KICK],
-        struck_spin=exp(values[_LOG_STRUCK]),
-    )
+def _likelihood(rails: tuple[RailModel, ...], bounce: Bounce, samples: Floats) -> spin.Values:
+    """Of the bounce's kick for each sample of traction, given the collision before it."""
+    values: Any = samples  # each row stands where a rail has one float
+    exp, spin_per_kick = np.exp(values), values[_SPIN_PER_KICK]
+
+    def sampled(rail: Rail) -> RailModel:
+        return replace(
+            rails[_VALUE[rail]],
+            friction=exp[_VALUE[rail]],
+            friction_fade=values[_FADE],
+            grip=values[_GRIP],
+            friction_sd=exp[_LOG_ROUGHNESS],
+            roughness=exp[_LOG_ROUGHNESS],
+        )
+
+    time, rail, impulse, rim = bounce.previous
+    if rail:
+        rim = spin.update(sampled(rail), spin_per_kick, impulse, rim)[1]
+    else:
+        rim = spin.after_hit(exp[_LOG_MALLET], exp[_LOG_STRUCK], impulse, rim)
+    rim = spin.decayed(rim, exp[_LOG_DECAY], bounce.time - time)
+    return spin.update(sampled(bounce.rail), spin_per_kick, bounce.impulse, rim)[0]
 
 
 def _row(rail: Rail, gradient: float) -> Floats:
@@ -243,7 +265,18 @@ def _of_restitution(bounce: Bounce) -> Measurement:
     return Measurement(row, bounce.normal_out / bounce.normal_in, bounce.restitution.sd)
 
 
-# The priors span the tables that have been measured, and their bounds are the rig file's.
+@lru_cache(maxsize=8)  # the learner makes a new `TableFit` for every shot
+def _priors(table: TableModel) -> tuple[Belief, ...]:
+    """They span the tables that have been measured, and their bounds are the rig file's."""
+    rails = table.rails
+    return (
+        _air_prior(table.air),
+        _place_prior(rails),
+        _restitution_prior(rails),
+        _traction_prior(table),
+    )
+
+
 def _air_prior(air: Air) -> Belief:
     parameters = [
         Parameter(air.drag_per_s, 0.2, 0, 5),

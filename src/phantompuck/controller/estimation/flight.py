@@ -2,20 +2,22 @@
 
 A flight is a chain of legs. Over a leg, damping and slope are held at their mid-leg values, which
 gives the path in closed form. A leg ends at a rail, or early enough for that to be accurate.
-Everything is plain floats, because aiming calls this tens of times a frame.
+
+Aiming calls this tens of times a frame. So everything is plain floats, comparisons stand in for
+`min` and `max`, and the results are not frozen, which would make them four times as slow to build.
+Treat them as values all the same.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from phantompuck.controller.estimation.model import Rail, RailModel, TableModel, Wall
-from phantompuck.core.geometry import Vec, circle_entry, dot, vec
+from phantompuck.core.geometry import circle_entry, dot, vec
 
 _LONGEST_LEG_S = 0.5  # these three keep a flight within a millimetre of numerical integration
 _SHORTEST_LEG_S = 0.04
 _MOST_SLOWING_PER_LEG = 0.25
-_NEWTON_STEPS = 2  # from the undamped solution, enough for a micrometre
+_LEG_MARGIN = 1.2  # slowing by that much makes a leg take up to 1.15 times as long
 _MOST_LEGS = 400  # ends the flight of a puck that chatters in a corner
 _LEAST_DAMPING = 1e-4  # the closed form divides by it
 _LEAST_REBOUND_M_S = 0.005  # or a puck that rests against a rail would bounce endlessly
@@ -23,9 +25,10 @@ _LEAST_CORNER_ANGLE = 0.1  # likewise, for one that follows a rounded corner
 _INTO_GOAL_M = 0.001  # a leg into a goal ends just past the end rail, so the next starts inside
 _END_ZONE_M = 0.01  # a line this near an end rail is its goal line, wherever the fit puts the rail
 _TOUCHING_M = 1e-9  # rounding error
+_NEAR, _FAR = Rail.NEAR, Rail.FAR  # a look-up on the enum takes as long as a call
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class PuckState:
     time: float
     x: float
@@ -44,14 +47,15 @@ class PuckState:
         return complex(self.vx, self.vy)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Arrival:
     state: PuckState
     rails: tuple[Rail, ...]
     """The rails met on the way, in order."""
 
 
-class Impact(NamedTuple):
+@dataclass(slots=True)
+class Impact:
     """A bounce in a flight. Speeds along the rail count anticlockwise round the table."""
 
     rail: RailModel
@@ -66,7 +70,7 @@ class Impact(NamedTuple):
 
 def fly(model: TableModel, state: PuckState, time: float) -> PuckState:
     """The puck at `time`, through any bounces. Backwards in time, rails are ignored."""
-    return travel(model, state, time)[0]
+    return glide(model, state, time) or travel(model, state, time)[0]
 
 
 def reach(model: TableModel, state: PuckState, x: float, within_s: float = 3.0) -> Arrival | None:
@@ -75,23 +79,34 @@ def reach(model: TableModel, state: PuckState, x: float, within_s: float = 3.0) 
     A line at an end rail, such as a goal line, can always be reached: that end counts as open.
     """
     zone = model.puck_radius_m + _END_ZONE_M
-    end = Rail.NEAR if x <= zone else Rail.FAR if x >= model.length_m - zone else None
+    end = _NEAR if x <= zone else _FAR if x >= model.length_m - zone else None
     state, impacts, crossed = travel(model, state, state.time + within_s, x, end)
-    return Arrival(state, tuple([hit.rail.rail for hit in impacts])) if crossed else None
+    if not crossed:
+        return None
+    return Arrival(state, tuple([hit.rail.rail for hit in impacts]) if impacts else ())
+
+
+def glide(model: TableModel, state: PuckState, time: float) -> PuckState | None:
+    """A quicker `fly` for a frame or two ahead. `None` if it is longer, or ends near a rail."""
+    if time - state.time > _SHORTEST_LEG_S:
+        return None
+    end = coast(model, state, time)
+    low_x, high_x, low_y, high_y = model.free_area
+    is_clear = low_x < end.x < high_x and low_y < end.y < high_y
+    return end if is_clear or not 0.0 < state.x < model.length_m else None  # or it is in a goal
 
 
 def coast(model: TableModel, state: PuckState, time: float) -> PuckState:
     """The puck a short while later or earlier, had there been no rails."""
-    span = time - state.time
-    x, y, vx, vy = state.x, state.y, state.vx, state.vy
-    ax, ay = model.slope(x + vx * span / 2, y + vy * span / 2)
-    damping = max(model.air.damping(math.hypot(vx, vy)), _LEAST_DAMPING)
-    if span < 0:
-        damping = min(damping, -1 / span)  # run backwards, damping grows without bound
-    x, y, run = _place((x, y, vx, vy, ax, ay, damping), span)
-    vx, vy = vx + (ax - damping * vx) * run, vy + (ay - damping * vy) * run
-    left = math.exp(-model.spin_decay_per_s * max(span, 0.0))
-    return PuckState(time, x, y, vx, vy, state.spin * left)
+    span, x, y, vx, vy, spin = time - state.time, state.x, state.y, state.vx, state.vy, state.spin
+    half = 0.5 * span
+    ax, ay = model.slope(x + vx * half, y + vy * half)
+    damping = model.air.damping(math.hypot(vx, vy)) + _LEAST_DAMPING
+    if span > 0.0:
+        spin *= math.exp(-model.spin_decay_per_s * span)
+    elif damping * span < -1.0:
+        damping = -1.0 / span  # run backwards, damping grows without bound
+    return PuckState(time, *_advance((x, y, vx, vy, ax, ay, damping), span), spin)
 
 
 def travel(
@@ -115,50 +130,57 @@ def travel(
     for _ in range(_MOST_LEGS):
         speed = math.hypot(vx, vy)
         damping = air.damping(speed) + _LEAST_DAMPING
-        longest = min(max(_MOST_SLOWING_PER_LEG / damping, _SHORTEST_LEG_S), _LONGEST_LEG_S)
-        span = min(until - time, longest)
-        short = span < _SHORTEST_LEG_S
-        half = (span if short else _straight_run(model, x, y, vx, vy, span, line)) / 2
-        damping = air.damping(speed / (1 + damping * half)) + _LEAST_DAMPING
+        span = expected = left = until - time
+        if left > _SHORTEST_LEG_S:
+            span, expected = _leg_length(model, x, y, vx, vy, damping, left, line)
+        half = 0.5 * expected
+        damping = air.damping(speed / (1.0 + damping * half)) + _LEAST_DAMPING
         ax, ay = model.slope(x + vx * half, y + vy * half)
-        leg, start_x, hit = (x, y, vx, vy, ax, ay, damping), x, None
+        leg, hit, crossed = (x, y, vx, vy, ax, ay, damping), None, False
 
-        x, y, run = _place(leg, span)
-        crossed = False
-        if line is not None and (x - line) * (start_x - line) <= 0:
-            crossed = True
-            side = math.copysign(1.0, line - start_x or vx)
-            span = _closing_time((line - start_x) * side, vx * side, ax * side, damping, span)
-            x, y, run = _place(leg, span)
-        if not (low_x < x < high_x and low_y < y < high_y):
-            uncut, (span, hit) = span, _until_rail(model, leg, span, (x, y), open_end)
+        end = _advance(leg, span)
+        if line is not None and (end[0] - line) * (x - line) <= 0.0:
+            side, crossed = 1.0 if (line - x or vx) >= 0.0 else -1.0, True
+            span = _closing_time((line - x) * side, vx * side, ax * side, damping, span)
+            end = _advance(leg, span)
+        if not (low_x < end[0] < high_x and low_y < end[1] < high_y):
+            uncut = span
+            span, end, hit = _until_rail(model, leg, span, end, open_end)
             crossed = crossed and span == uncut
-            x, y, run = _place(leg, span)
-        vx, vy = vx + (ax - damping * vx) * run, vy + (ay - damping * vy) * run
+        x, y, vx, vy = end
         spin *= math.exp(-model.spin_decay_per_s * span)
-        last = span == until - time
         time += span
         if hit:
-            impacts.append(_impact(model, hit, (time, x, y, vx, vy, spin)))
-            after = impacts[-1].after
+            impact = _impact(model, hit, time, end, spin)
+            impacts.append(impact)
+            after = impact.after
             if len(impacts) >= most_bounces:
                 return after, impacts, False
             vx, vy, spin = after.vx, after.vy, after.spin
         elif crossed and line is not None:
             return PuckState(time, line, y, vx, vy, spin), impacts, True
-        elif last:
+        elif span == left:
             break
     return PuckState(until, x, y, vx, vy, spin), impacts, False
 
 
-def _impact(model: TableModel, wall: Wall, arriving: tuple[float, ...]) -> Impact:
-    time, x, y, vx, vy, spin = arriving
-    (nx, ny, _, rail), radius = wall, model.puck_radius_m
-    normal, tangent = max(-vx * nx - vy * ny, 0.0), vx * ny - vy * nx
+_Motion = tuple[float, float, float, float]
+"""x, y, vx and vy."""
+_Leg = tuple[float, float, float, float, float, float, float]
+"""The motion at its start, the slope's ax and ay, and damping."""
+
+
+def _impact(model: TableModel, wall: Wall, time: float, arriving: _Motion, spin: float) -> Impact:
+    x, y, vx, vy = arriving
+    nx, ny, _, rail = wall
+    radius, normal, tangent = model.puck_radius_m, -vx * nx - vy * ny, vx * ny - vy * nx
+    if normal < 0.0:
+        normal = 0.0
     kick = rail.kick(normal, tangent + spin * radius)
-    out, along = max(normal * rail.restitution_at(normal), _LEAST_REBOUND_M_S), tangent + kick
-    curved = wall is not model.walls[rail.rail]
-    if curved and out < _LEAST_CORNER_ANGLE * abs(along):
+    out, along = normal * rail.restitution_at(normal), tangent + kick
+    if out < _LEAST_REBOUND_M_S:
+        out = _LEAST_REBOUND_M_S
+    if out < _LEAST_CORNER_ANGLE * abs(along) and wall is not model.walls[rail.rail]:
         out = _LEAST_CORNER_ANGLE * abs(along)
         along *= math.sqrt(1 - _LEAST_CORNER_ANGLE**2)
     spun = spin + model.spin_per_kick * kick / radius
@@ -166,58 +188,75 @@ def _impact(model: TableModel, wall: Wall, arriving: tuple[float, ...]) -> Impac
     return Impact(rail, time, nx, ny, normal, tangent, spin, after)
 
 
-_Leg = tuple[float, float, float, float, float, float, float]
-"""x, y, vx, vy, the slope's ax and ay, and damping."""
-
-
-def _progress(damping: float, span: float) -> tuple[float, float]:
-    """How far a unit of velocity, and a unit of acceleration, carry the puck in `span`."""
-    run = -math.expm1(-damping * span) / damping
-    return run, (span - run) / damping
-
-
-def _place(leg: _Leg, span: float) -> tuple[float, float, float]:
-    """x and y after `span`, and how far a unit of velocity has carried the puck."""
+def _advance(leg: _Leg, span: float) -> _Motion:
+    """The motion `span` seconds into the leg."""
     x, y, vx, vy, ax, ay, damping = leg
-    run, push = _progress(damping, span)
-    return x + vx * run + ax * push, y + vy * run + ay * push, run
+    # How far a unit of velocity, and a unit of acceleration, carry the puck.
+    run = -math.expm1(-damping * span) / damping
+    push, kept = (span - run) / damping, 1.0 - damping * run
+    return (
+        x + vx * run + ax * push,
+        y + vy * run + ay * push,
+        vx * kept + ax * run,
+        vy * kept + ay * run,
+    )
 
 
-def _straight_run(
-    model: TableModel, x: float, y: float, vx: float, vy: float, span: float, line: float | None
-) -> float:
-    """Roughly how long the leg will last."""
-    radius = model.puck_radius_m
+def _leg_length(
+    model: TableModel,
+    x: float,
+    y: float,
+    vx: float,
+    vy: float,
+    damping: float,
+    left: float,
+    line: float | None,
+) -> tuple[float, float]:
+    """The longest that the next leg may last, and how long it would in a straight line."""
+    radius, straight = model.puck_radius_m, math.inf
     if vx:
-        span = min(span, ((model.length_m - radius if vx > 0 else radius) - x) / vx)
-        if line is not None and (line - x) * vx >= 0:
-            span = min(span, (line - x) / vx)
-    if vy:
-        span = min(span, ((model.width_m - radius if vy > 0 else radius) - y) / vy)
-    return max(span, 0.0)
+        straight = ((model.length_m - radius if vx > 0.0 else radius) - x) / vx
+        if line is not None and 0.0 <= (to_line := (line - x) / vx) < straight:
+            straight = to_line
+    if vy and (to_side := ((model.width_m - radius if vy > 0.0 else radius) - y) / vy) < straight:
+        straight = to_side
+    longest = _MOST_SLOWING_PER_LEG / damping
+    if straight <= 0.0:
+        straight = 0.0
+    elif _LEG_MARGIN * straight < longest:
+        longest = _LEG_MARGIN * straight  # so that few legs end beyond more than one rail or line
+    if longest > _LONGEST_LEG_S:
+        longest = _LONGEST_LEG_S
+    elif longest < _SHORTEST_LEG_S:
+        longest = _SHORTEST_LEG_S
+    span = longest if longest < left else left
+    return span, straight if straight < span else span
 
 
 def _closing_time(gap: float, speed: float, accel: float, damping: float, span: float) -> float:
-    """When a `gap`, known to close within `span`, does so. `speed` and `accel` close it."""
+    """When a `gap`, known to close within `span`, does so. `speed` and `accel` close it.
+
+    The time for a constant deceleration, and one Newton step, are good to about 10 micrometres.
+    """
     gain = accel - damping * speed
-    rate = speed + math.sqrt(max(speed * speed + 2 * gain * gap, 0.0))
-    time = min(2 * gap / rate, span) if rate > 0 else span
-    for _ in range(_NEWTON_STEPS):
-        run, push = _progress(damping, time)
-        rate = speed + gain * run
-        if rate > 0:
-            time = min(max(time + (gap - speed * run - accel * push) / rate, 0.0), span)
-    return time
+    square = speed * speed + 2.0 * gain * gap
+    rate = speed + math.sqrt(square) if square > 0.0 else speed
+    time = 2.0 * gap / rate if rate * span > 2.0 * gap >= 0.0 else span
+    run = -math.expm1(-damping * time) / damping
+    rate = speed + gain * run
+    if rate > 0.0:
+        time += (gap - speed * run - accel * (time - run) / damping) / rate
+    return 0.0 if time < 0.0 else span if time > span else time
 
 
 def _until_rail(
-    model: TableModel, leg: _Leg, span: float, end: Vec, open_end: Rail | None
-) -> tuple[float, Wall | None]:
-    """The time to the first rail, corner or goal post within `span`, and which way it faces."""
+    model: TableModel, leg: _Leg, span: float, end: _Motion, open_end: Rail | None
+) -> tuple[float, _Motion, Wall | None]:
+    """Cuts a leg short at the first rail, corner or goal post: its length, its end, what it met."""
     x, y, vx, vy, ax, ay, damping = leg
-    if not 0 < x < model.length_m:  # in a goal
-        return span, None
-    end_x, end_y = end
+    if not 0.0 < x < model.length_m:  # in a goal
+        return span, end, None
+    end_x, end_y, _, _ = end
     hit: Wall | None = None
     for wall in model.walls.values():
         nx, ny, level, rail = wall
@@ -232,26 +271,29 @@ def _until_rail(
         else:  # it is leaving the rail, and only tilt can bring it back
             time = -2 * speed / (accel - damping * speed) if accel > 0 else math.inf
         met: Wall | None = wall
-        if rail.rail.is_end and time <= span:
+        if time <= span and (rail.rail is _NEAR or rail.rail is _FAR):
             time, met = _at_end(model, leg, time, wall)
         if time <= span:
-            span, hit, (end_x, end_y, _) = time, met, _place(leg, time)
+            span, end, hit = time, _advance(leg, time), met
+            end_x, end_y, _, _ = end
     corner = model.corner_radius_m
-    if (end_x < corner or end_x > model.length_m - corner) and (
-        end_y < corner or end_y > model.width_m - corner
-    ):
-        return _until_corner(model, leg, span, open_end) or (span, hit)
-    return span, hit
+    in_corner = not (
+        corner <= end_y <= model.width_m - corner or corner <= end_x <= model.length_m - corner
+    )
+    if in_corner and (found := _until_corner(model, leg, span, open_end)):
+        span, hit = found
+        end = _advance(leg, span)
+    return span, end, hit
 
 
 def _at_end(model: TableModel, leg: _Leg, time: float, wall: Wall) -> tuple[float, Wall | None]:
     """For a puck that comes to an end at `time`: the rail, a post, or nothing until the goal."""
     _, _, vx, vy, _, _, _ = leg
-    x, y, _ = _place(leg, time)
+    x, y, _, _ = _advance(leg, time)
     if abs(y - model.width_m / 2) >= model.goal_width_m / 2:
         return time, wall
     rail, velocity = wall.rail, complex(vx, vy)
-    near = rail.rail is Rail.NEAR
+    near = rail.rail is _NEAR
     post_x = rail.inset_m if near else model.length_m - rail.inset_m
     depth, speed = (x, -vx) if near else (model.length_m - x, vx)
     first = (max(depth, 0.0) + _INTO_GOAL_M) / speed if speed > 0 else math.inf
@@ -268,9 +310,9 @@ def _until_corner(
     model: TableModel, leg: _Leg, span: float, open_end: Rail | None
 ) -> tuple[float, Wall] | None:
     """For a leg that ends in a corner's square: where its chord leaves the rounded corner."""
-    end_x, end_y, _ = _place(leg, span)
+    end_x, end_y, _, _ = _advance(leg, span)
     near, right = end_x < model.length_m / 2, end_y < model.width_m / 2
-    end = model.rail(Rail.NEAR if near else Rail.FAR)
+    end = model.rail(_NEAR if near else _FAR)
     side = model.rail(Rail.RIGHT if right else Rail.LEFT)
     corner = model.corner_radius_m
     arc = corner - model.puck_radius_m

@@ -1,17 +1,17 @@
 """One hypothesis about the puck: a Kalman filter on each axis, with an estimate of spin.
 
 The rails lie along the axes, so little is lost by keeping the two apart. A `Hypothesis` is a value,
-which lets `PuckFilter` try a reading against several and keep the best.
+which lets `PuckFilter` try a reading against several and keep the best. Like `PuckState`, the
+values that are built on every frame are not frozen, for speed.
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from phantompuck.controller.estimation import spin
-from phantompuck.controller.estimation.flight import Impact, PuckState, coast, travel
+from phantompuck.controller.estimation.flight import Impact, PuckState, coast, glide, travel
 from phantompuck.controller.estimation.model import TableModel
-from phantompuck.core.geometry import Vec
 
 _RAIL_SDS = 3.0  # how far from its modelled place a rail is looked for
 _BOW_M = 0.005  # and this much further, for a rail that is not straight
@@ -26,7 +26,8 @@ Covariance = tuple[float, float, float]
 POSITION, VELOCITY = 0, 2
 
 
-class Reading(NamedTuple):
+@dataclass(slots=True)
+class Reading:
     time: float
     x: float
     y: float
@@ -35,28 +36,22 @@ class Reading(NamedTuple):
 
 
 class Rebound(NamedTuple):
-    """The latest bounce, the spin on arrival, and the number of readings since."""
+    """The latest bounce, and the spin on arrival."""
 
     impact: Impact
     rim: spin.RimSpeed
-    readings: int
 
 
-class Hypothesis(NamedTuple):
+@dataclass(slots=True)
+class Hypothesis:
     state: PuckState
     x: Covariance
     y: Covariance
     born: float
     seen: float
     rim_sd: float  # as it was at the latest bounce or hit
-    rebound: Rebound | None
-
-
-def _propagated(covariance: Covariance, dt: float, process_noise: float) -> Covariance:
-    """`dt` later. Velocity's variance grows by `process_noise` each second."""
-    pp, pv, vv = covariance
-    gain = process_noise * abs(dt)
-    return pp + dt * (2 * pv + dt * (vv + gain / 3)), pv + dt * (vv + gain / 2), vv + gain
+    rebound: Rebound | None = None
+    readings: int = 0  # since the rebound
 
 
 def inflated(covariance: Covariance, position: float, velocity: float, ago: float) -> Covariance:
@@ -72,9 +67,7 @@ def start(model: TableModel, first: Reading, second: Reading) -> Hypothesis:
     x, y = ((r, r / dt, 2 * r / dt**2) for r in (second.x_variance, second.y_variance))
     hit = spin.Collision(first.time, None, spin.Impulse.of_hit(0j, complex(vx, vy)))
     state = PuckState(second.time, second.x, second.y, vx, vy)
-    return Hypothesis(
-        state, x, y, first.time, second.time, spin.after(model, hit, hit.time).sd, None
-    )
+    return Hypothesis(state, x, y, first.time, second.time, spin.after(model, hit, hit.time).sd)
 
 
 def closest_approach(old: Hypothesis, new: Hypothesis) -> float:
@@ -90,12 +83,14 @@ def after_hit(model: TableModel, old: Hypothesis, new: Hypothesis) -> Hypothesis
     rim = spin.RimSpeed(old.state.spin * model.puck_radius_m, _rim_sd(model, old, old.state.time))
     rim = spin.after_hit(model.mallet_friction, model.struck_spin, hit, rim)
     state = replace(new.state, spin=rim.speed / model.puck_radius_m)
-    return new._replace(state=state, rim_sd=rim.sd)
+    return replace(new, state=state, rim_sd=rim.sd)
 
 
 def predict(model: TableModel, track: Hypothesis, time: float) -> Hypothesis:
+    if state := glide(model, track.state, time):
+        return _glided(model, track, state)
     state, impacts, _ = travel(model, track.state, time)
-    return _moved(model, track, state, impacts)
+    return _bounced(model, track, state, impacts)
 
 
 def alternative(
@@ -103,7 +98,7 @@ def alternative(
 ) -> tuple[Hypothesis, float] | None:
     """`ahead` if its bounce has not happened yet, or if its next one already has.
 
-    Also gives the cost of supposing so, in the terms of `misfit`.
+    Also gives the cost of supposing so, in the terms of `cost`.
     """
     state = ahead.state
     if ahead.rebound and ahead.rebound is not last.rebound:
@@ -111,42 +106,49 @@ def alternative(
         z = (state.time - hit.time) * hit.normal_in / hit.rail.inset_sd_m
         if z > _RAIL_SDS:
             return None
-        return _moved(model, last, coast(model, last.state, state.time), []), z * (z + 1)
+        return _glided(model, last, coast(model, last.state, state.time)), z * (z + 1)
     for nx, ny, level, rail in model.walls.values():
         gap, closing = nx * state.x + ny * state.y - level, -nx * state.vx - ny * state.vy
-        if closing > 0 and gap < min(_RAIL_SDS * rail.inset_sd_m + _BOW_M, _SOON_S * closing):
+        if gap < _RAIL_SDS * rail.inset_sd_m + _BOW_M and closing > 0 and gap < _SOON_S * closing:
             just_after = state.time + 1.1 * abs(gap) / closing + 1e-4
             beyond, impacts, _ = travel(model, state, just_after)
             if impacts:
-                return _moved(model, last, coast(model, beyond, state.time), impacts), _EARLY_COST
+                return _bounced(model, last, coast(model, beyond, state.time), impacts), _EARLY_COST
     return None
 
 
-def misfit(track: Hypothesis, reading: Reading) -> tuple[float, float]:
-    """The reading's squared Mahalanobis distance, and its cost as -2 log likelihood."""
+def misfit(track: Hypothesis, reading: Reading) -> float:
+    """The reading's squared Mahalanobis distance."""
+    dx, dy = reading.x - track.state.x, reading.y - track.state.y
     sx, sy = track.x[POSITION] + reading.x_variance, track.y[POSITION] + reading.y_variance
-    square = (reading.x - track.state.x) ** 2 / sx + (reading.y - track.state.y) ** 2 / sy
-    return square, square + math.log(sx * sy)
+    return dx * dx / sx + dy * dy / sy
 
 
-def correct(model: TableModel, track: Hypothesis, reading: Reading) -> tuple[Hypothesis, Vec]:
-    """The Kalman update, and the reading's z-score on each axis."""
-    was, (xp, xc, xv), (yp, yc, yv), born, _, rim_sd, rebound = track
-    time, x, y, rx, ry = reading
+def cost(track: Hypothesis, reading: Reading) -> float:
+    """The reading's -2 log likelihood."""
+    sx, sy = track.x[POSITION] + reading.x_variance, track.y[POSITION] + reading.y_variance
+    return misfit(track, reading) + math.log(sx * sy)
+
+
+def correct(model: TableModel, track: Hypothesis, reading: Reading) -> tuple[Hypothesis, complex]:
+    """The Kalman update, and the reading's z-score on each axis as x + iy."""
+    was, rebound, readings = track.state, track.rebound, track.readings + 1
+    xp, xc, xv = track.x
+    yp, yc, yv = track.y
+    time, x, y, rx, ry = reading.time, reading.x, reading.y, reading.x_variance, reading.y_variance
     sx, sy = xp + rx, yp + ry
     ex, ey = (x - was.x) / sx, (y - was.y) / sy
     state = PuckState(time, x - rx * ex, y - ry * ey, was.vx + xc * ex, was.vy + yc * ey, was.spin)
-    rebound = rebound and Rebound(rebound.impact, rebound.rim, rebound.readings + 1)
     along = xp * rx / sx, xc * rx / sx, xv - xc * xc / sx
     across = yp * ry / sy, yc * ry / sy, yv - yc * yc / sy
-    track = Hypothesis(state, along, across, born, time, rim_sd, rebound)
-    if rebound and rebound.readings in _SPIN_READINGS:
-        track = _with_spin(model, track, rebound)
-    return track, (ex * math.sqrt(sx), ey * math.sqrt(sy))
+    track = Hypothesis(state, along, across, track.born, time, track.rim_sd, rebound, readings)
+    if rebound and readings in _SPIN_READINGS:
+        track.state.spin, track.rim_sd = _spin(model, track, rebound)
+    return track, complex(ex * math.sqrt(sx), ey * math.sqrt(sy))
 
 
-def _with_spin(model: TableModel, track: Hypothesis, rebound: Rebound) -> Hypothesis:
-    """`track`, with the spin that its path since the bounce implies."""
+def _spin(model: TableModel, track: Hypothesis, rebound: Rebound) -> tuple[float, float]:
+    """The spin that the path since the bounce implies, and the `rim_sd` that goes with it."""
     hit, now = rebound.impact, track.state
     then = coast(model, now, hit.time)
     kick = then.vx * hit.ny - then.vy * hit.nx - hit.tangent_in
@@ -154,30 +156,42 @@ def _with_spin(model: TableModel, track: Hypothesis, rebound: Rebound) -> Hypoth
     impulse = spin.Impulse(hit.normal_in, hit.tangent_in, kick, sd)
     rim = spin.update(hit.rail, model.spin_per_kick, impulse, rebound.rim)[1]
     speed = spin.decayed(rim, model.spin_decay_per_s, now.time - hit.time).speed
-    state = replace(now, spin=float(speed) / model.puck_radius_m)
-    return track._replace(state=state, rim_sd=float(rim.sd))
+    return speed / model.puck_radius_m, rim.sd
 
 
-def _moved(
+def _glided(model: TableModel, track: Hypothesis, state: PuckState) -> Hypothesis:
+    """`track` at `state`, with the variance that the time has added."""
+    before = track.state
+    dt = state.time - before.time
+    vv = model.air.process_noise(before.vx * before.vx + before.vy * before.vy) * abs(dt)
+    pv, pp = 0.5 * dt * vv, dt * dt * vv / 3.0
+    xp, xc, xv = track.x
+    yp, yc, yv = track.y
+    x = xp + dt * (2.0 * xc + dt * xv) + pp, xc + dt * xv + pv, xv + vv
+    y = yp + dt * (2.0 * yc + dt * yv) + pp, yc + dt * yv + pv, yv + vv
+    return Hypothesis(
+        state, x, y, track.born, track.seen, track.rim_sd, track.rebound, track.readings
+    )
+
+
+def _bounced(
     model: TableModel, track: Hypothesis, state: PuckState, impacts: list[Impact]
 ) -> Hypothesis:
-    """`track` at `state`, with the variance that the time and each bounce have added."""
-    before, x, y, born, seen, rim_sd, rebound = track
-    dt, noise = state.time - before.time, model.air.process_noise(before.vx**2 + before.vy**2)
-    x, y = _propagated(x, dt, noise), _propagated(y, dt, noise)
+    """The same, with the variance that each bounce has added too."""
+    moved = _glided(model, track, state)
     for hit in impacts:
         rail, ago, rim_sd = hit.rail, state.time - hit.time, _rim_sd(model, track, hit.time)
         rim = spin.RimSpeed(hit.spin_in * model.puck_radius_m, rim_sd)
-        rebound = Rebound(hit, rim, 0)
+        moved.rim_sd, moved.rebound, moved.readings = rim_sd, Rebound(hit, rim), 0
         shift = (2 * rail.inset_sd_m) ** 2
         across = (_HEAVY_TAILS * rail.restitution_sd * hit.normal_in) ** 2
         along = spin.kick_sd(rail, hit.normal_in, hit.tangent_in, rim) ** 2
         along += (_HEAVY_TAILS * rail.kick_scatter(hit.normal_in, rail.friction_sd)) ** 2
         xx, yy = hit.nx**2, hit.ny**2
         curved = 4 * xx * yy * (_CURVE_SD_RAD * hit.normal_in) ** 2
-        x = inflated(x, xx * shift, xx * across + yy * along + curved, ago)
-        y = inflated(y, yy * shift, yy * across + xx * along + curved, ago)
-    return Hypothesis(state, x, y, born, seen, rim_sd, rebound)
+        moved.x = inflated(moved.x, xx * shift, xx * across + yy * along + curved, ago)
+        moved.y = inflated(moved.y, yy * shift, yy * across + xx * along + curved, ago)
+    return moved
 
 
 def _rim_sd(model: TableModel, track: Hypothesis, time: float) -> float:

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 from phantompuck.core.geometry import Vec
 from phantompuck.core.laws import friction_speed, warp_terms
@@ -18,7 +18,6 @@ from phantompuck.core.spec.physics import Physics, RailPhysics
 COMMON_RAIL_KEYS = "restitution", "restitution_fade_s_m", "friction", "friction_fade", "grip"
 CREEP_M_S = 0.02  # sliding friction fades out below this, so the puck comes to rest smoothly
 RESTITUTION_RANGE = (0.05, 1.0)  # a bounce always leaves the rail, and gains no energy
-_KNEE = 8  # the power of the smooth minimum: 8% below both where grip turns into sliding
 _CORRELATION_S = 0.1  # how long an acceleration that the model lacks is taken to last
 _LEAST_KICK_SD_M_S = 0.002  # keeps the likelihood of the gentlest bounce finite
 
@@ -31,7 +30,7 @@ class Rail(StrEnum):
 
     @property
     def is_end(self) -> bool:
-        return self in (Rail.NEAR, Rail.FAR)
+        return _INWARD[self][0] != 0
 
     @property
     def inward(self) -> Vec:
@@ -70,7 +69,7 @@ class Air:
 
     def process_noise(self, squared_speed: float) -> float:
         """How fast the variance of a gliding puck's velocity grows, per second."""
-        return _CORRELATION_S * self.sd_m_s2**2 * max(squared_speed, 1.0)
+        return _CORRELATION_S * self.sd_m_s2**2 * (squared_speed if squared_speed > 1.0 else 1.0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,21 +99,22 @@ class RailModel:
 
     def restitution_at(self, speed: float) -> float:
         low, high = RESTITUTION_RANGE
-        return min(max(self.restitution - self.restitution_fade_s_m * (speed - 1), low), high)
+        value = self.restitution - self.restitution_fade_s_m * (speed - 1.0)
+        return low if value < low else high if value > high else value
 
     def normal_impulse(self, normal_in: float) -> float:
         """The change of speed across the rail."""
-        return (1 + self.restitution_at(normal_in)) * normal_in
+        return (1.0 + self.restitution_at(normal_in)) * normal_in
 
     def friction_limit(self, normal_in: float) -> float:
         """Coulomb's limit on the change of speed along the rail."""
-        friction = self.friction * friction_speed(normal_in) ** -self.friction_fade
-        return cast(float, friction * self.normal_impulse(normal_in))
+        friction: float = self.friction * friction_speed(normal_in) ** -self.friction_fade
+        return friction * self.normal_impulse(normal_in)
 
     def kick(self, normal_in: float, slip: float) -> float:
         """The change of speed along the rail, when the puck's rim slips along it at `slip`."""
-        gripped, limit = self.grip * slip, self.friction_limit(normal_in)
-        return float(-gripped * limit / ((gripped**_KNEE + limit**_KNEE) ** (1 / _KNEE) or 1.0))
+        gripped, limit = -self.grip * slip, self.friction_limit(normal_in)
+        return limit if gripped > limit else -limit if gripped < -limit else gripped
 
     def kick_scatter(self, normal_in: float, friction_sd: float) -> float:
         return _LEAST_KICK_SD_M_S + friction_sd * self.normal_impulse(normal_in)
@@ -184,11 +184,14 @@ class TableModel:
 
     def slope(self, x: float, y: float) -> Vec:
         """The acceleration of a puck at rest at this place."""
-        air, half = self.air, self.length_m / 2
-        u, v = x / half - 1, (y - self.width_m / 2) / half
-        size = max(1.0, abs(u), abs(v))  # a polynomial runs wild beyond the table
-        ax, ay = warp_terms(u / size, v / size, air.warp_m_s2)
-        return air.tilt_m_s2[0] + ax, air.tilt_m_s2[1] + ay
+        air, half = self.air, 0.5 * self.length_m
+        u, v = x / half - 1.0, (y - 0.5 * self.width_m) / half
+        if not (-1.0 <= u <= 1.0 and -1.0 <= v <= 1.0):  # a polynomial runs wild beyond the table
+            size = max(abs(u), abs(v))
+            u, v = u / size, v / size
+        ax, ay = warp_terms(u, v, air.warp_m_s2)
+        tilt_x, tilt_y = air.tilt_m_s2
+        return tilt_x + ax, tilt_y + ay
 
     def acceleration(self, place: Vec, velocity: Vec) -> Vec:
         ax, ay = self.slope(*place)

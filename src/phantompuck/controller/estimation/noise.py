@@ -20,6 +20,8 @@ _STEP = 1.015  # the estimate is then steady to about a tenth
 _VOTE_GAIN = 0.02  # a vote spans about 50 frames
 _CLOCK_TRUSTED_ABOVE = -0.1  # a tied vote goes to the frame clock, as most cameras are steady
 _SPAN_S = 0.11
+_SETTLED_READINGS = 400  # by then the estimates have come from any first guess
+_SETTLED_STRIDE = 4  # after that one reading in so many will do, as their spans overlap
 _USUAL_SLIPS = 0.04  # the share of readings that chance and gentle touches put far along the path
 _SLIP_STEP = 1.2  # large, since slips are rare
 _LONGEST_SLIP_S = 0.03  # a frame of the slowest camera
@@ -30,15 +32,14 @@ class CameraNoise:
         self.noise_m = noise_m
         self._noise = RunningMedian(noise_m, _NOISE_RANGE_M, _STEP)
         self._jitter = RunningMedian(1e-4, _JITTER_RANGE_S, _STEP**2)
+        self.jitter_s = self._jitter.value
+        """The standard deviation that is left in the times from `tick`."""
         self._slip_s = _SLIP_RANGE_S[0]
         self._clock, self._clock_votes = FrameClock(), 0.2
-        self._now = math.nan, math.nan
-        self._recent: deque[tuple[float, float, complex]] = deque(maxlen=200)
-
-    @property
-    def jitter_s(self) -> float:
-        """The standard deviation that is left in the times from `tick`."""
-        return max(self._jitter.value, self._slip_s)
+        self._stamp = self._time = math.nan
+        self._recent: deque[tuple[float, float, float, float]] = deque(maxlen=200)
+        self._readings = 0
+        self._lesson: tuple[Reading, Hypothesis, bool] | None = None
 
     @property
     def period_s(self) -> float:
@@ -48,26 +49,42 @@ class CameraNoise:
     def tick(self, stamp: float) -> tuple[float, float]:
         """The best time for the frame with this stamp, and its standard deviation."""
         time, sd = self._clock.tick(stamp)
-        self._now = stamp, time
+        self._stamp, self._time = stamp, time
         return (time, sd) if self._clock_votes > _CLOCK_TRUSTED_ABOVE else (stamp, 0.0)
 
     def cut(self) -> None:
         """The puck has turned: earlier readings are not in line with later ones."""
         self._recent.clear()
 
-    def learn(self, reading: Reading, velocity: complex, predicted: Hypothesis | None) -> None:
-        """Take the reading of the last `tick`, with its prediction if the puck glided freely."""
-        if predicted:
+    def note(self, reading: Reading, predicted: Hypothesis, gliding: bool) -> None:
+        """Keep a moving puck's reading from the last `tick`, for `learn`."""
+        self._recent.append((self._stamp, self._time, reading.x, reading.y))
+        self._readings += 1
+        if self._readings < _SETTLED_READINGS or not self._readings % _SETTLED_STRIDE:
+            self._lesson = reading, predicted, gliding
+
+    def learn(self) -> None:
+        """Update the estimates from what was noted. This can wait until the next frame."""
+        if self._lesson is None:
+            return
+        (reading, predicted, gliding), self._lesson = self._lesson, None
+        if gliding:
             self._learn_slips(reading, predicted)
-        recent, (s2, t2), last = self._recent, self._now, complex(reading.x, reading.y)
-        recent.append((s2, t2, last))
+        self._learn_scatter(predicted.state.velocity)
+        self.jitter_s = max(self._jitter.value, self._slip_s)
+
+    def _learn_scatter(self, velocity: complex) -> None:
+        recent = self._recent
+        if len(recent) < 3 or not velocity:
+            return
+        s2, t2, x2, y2 = recent[-1]
         while len(recent) > 3 and s2 - recent[0][0] > _SPAN_S:
             recent.popleft()
-        (s0, t0, first), (s1, t1, middle) = recent[0], recent[len(recent) // 2]
-        if len(recent) < 3 or t2 <= t0:
+        (s0, t0, x0, y0), (s1, t1, x1, y1) = recent[0], recent[len(recent) // 2]
+        if t2 <= t0:
             return
-        heading = velocity / abs(velocity)
-        part, whole = (middle - first) / heading, (last - first) / heading  # along + i across
+        heading = velocity / abs(velocity)  # dividing by it gives along + i across
+        part, whole = complex(x1 - x0, y1 - y0) / heading, complex(x2 - x0, y2 - y0) / heading
         by_stamp, by_clock = (s1 - s0) / (s2 - s0), (t1 - t0) / (t2 - t0)
         if abs((by_stamp - by_clock) * whole.real) > self.noise_m:
             smoother = abs((part - by_clock * whole).real) < abs((part - by_stamp * whole).real)
@@ -85,8 +102,8 @@ class CameraNoise:
         A logger that polls the camera stamps a position with the time of the poll. Most steps then
         look smooth and every few are a whole frame out, which a median would not notice.
         """
-        speed, noise = abs(predicted.state.velocity) or 1.0, self.noise_m**2
-        heading = predicted.state.velocity / speed
+        velocity, noise = predicted.state.velocity, self.noise_m**2
+        heading = velocity / (speed := abs(velocity) or 1.0)
         error = (complex(reading.x, reading.y) - predicted.state.place) * heading.conjugate()
         px, py, xx = predicted.x[POSITION], predicted.y[POSITION], heading.real**2
         on_path = error.imag**2 < 6 * (noise + px * (1 - xx) + py * xx)  # 99% of good readings
@@ -104,10 +121,11 @@ class RunningMedian:
         self.value, self._bounds, self._step, self._votes = value, bounds, step, 0.0
 
     def update(self, is_above: bool) -> float:
-        sign = 1 if is_above else -1
-        self._votes += 2 * _VOTE_GAIN * (sign - self._votes)
+        sign = 1.0 if is_above else -1.0
+        self._votes += 2.0 * _VOTE_GAIN * (sign - self._votes)
         # Chance alone takes the vote past 0.45 in one frame of a thousand.
-        value = self.value * self._step ** (5 * sign if sign * self._votes > 0.45 else sign)
+        step = self._step**5 if sign * self._votes > 0.45 else self._step
+        value = self.value * step if is_above else self.value / step
         low, high = self._bounds
-        self.value = low if value < low else high if value > high else value
-        return self.value
+        self.value = value = low if value < low else high if value > high else value
+        return value

@@ -19,6 +19,7 @@ _DECAY_SD = 0.3  # relative: the decay rate is known only roughly
 _LEAST_SD_M_S = 0.002  # keeps every likelihood finite
 _OUTLIER_SHARE = 0.03  # bounces that follow no law, such as those off a screw head
 _OUTLIER_KICK = 0.25  # the spread of their kick, over the normal impulse
+_SQRT_TAU = math.sqrt(math.tau)
 
 
 class RimSpeed(NamedTuple):
@@ -64,14 +65,14 @@ def after(model: TableModel, collision: Collision, time: float) -> RimSpeed:
     """The spin at `time`, if nothing has touched the puck since `collision`."""
     then, rail, impulse, rim = collision
     if rail:
-        rim = RimSpeed(*map(float, update(model.rail(rail), model.spin_per_kick, impulse, rim)[1]))
+        rim = update(model.rail(rail), model.spin_per_kick, impulse, rim)[1]
     else:
         rim = after_hit(model.mallet_friction, model.struck_spin, impulse, rim)
     return decayed(rim, model.spin_decay_per_s, time - then)
 
 
 def decayed(rim: RimSpeed, rate_per_s: Values, seconds: float) -> RimSpeed:
-    left = math.e ** (-rate_per_s * max(seconds, 0.0))
+    left = _exp(-rate_per_s * max(seconds, 0.0))
     added_sd = _DECAY_SD * rim.speed * (1 - left)
     return RimSpeed(rim.speed * left, left * (rim.sd**2 + added_sd**2) ** 0.5 + _LEAST_SD_M_S)
 
@@ -104,21 +105,31 @@ def update(
         edge = (sign * slip - slides_from) / rim.sd
         share = _cdf(edge)
         # Fitted approximations to a truncated normal's mean (the Mills ratio) and variance.
-        mills = ((edge**2 + 2.55) ** 0.5 - edge) / 2 * (1 - share**4)
+        mills = ((edge**2 + 2.55) ** 0.5 - edge) / 2 * (1 - (share * share) ** 2)
         weight = share * _pdf(kick + sign * limit, sliding_sd)
         cases.append((weight, slip + sign * rim.sd * mills, variance / (1 + 2.2 * mills)))
 
-    total = sum(weight for weight, _, _ in cases)
-    slip = sum(weight * mean for weight, mean, _ in cases) / total
-    variance = sum(weight * (var + (mean - slip) ** 2) for weight, mean, var in cases) / total
+    total = first_moment = second_moment = 0.0
+    for weight, mean, variance in cases:
+        total = total + weight
+        first_moment = first_moment + weight * mean
+        second_moment = second_moment + weight * (variance + mean * mean)
+    slip = first_moment / total
+    variance = second_moment / total - slip * slip
     sd = (variance + (spin_per_kick * measured_sd) ** 2) ** 0.5
     return total, RimSpeed(slip - tangent_in + spin_per_kick * kick, sd)
 
 
 def _cdf(z: Values) -> Values:
     """The normal distribution function, to 0.0002. Importing scipy's would slow start-up."""
-    return 0.5 + 0.5 * np.tanh(z * (0.7979 + 0.03568 * z * z))
+    tanh = math.tanh if isinstance(z, float) else np.tanh
+    return 0.5 + 0.5 * tanh(z * (0.7979 + 0.03568 * z * z))
 
 
 def _pdf(offset: Values, sd: Values) -> Values:
-    return math.e ** (-0.5 * (offset / sd) ** 2) / (sd * math.sqrt(math.tau))
+    z = offset / sd
+    return _exp(-0.5 * z * z) / (sd * _SQRT_TAU)
+
+
+def _exp(value: Values) -> Values:
+    return math.exp(value) if isinstance(value, float) else np.exp(value)

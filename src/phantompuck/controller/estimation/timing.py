@@ -30,6 +30,7 @@ class FrameClock:
         self._stamp = self._time = math.nan
         self._period = self._jitter = self._net_outliers = 0.0
         self._phase_count = self._period_count = self._outliers = 0
+        self._gains = 0.0, 0.0
 
     @property
     def period(self) -> float:
@@ -43,21 +44,26 @@ class FrameClock:
             self._find_period(interval)
             self._time = stamp
             return stamp, 0.0
-        frames = max(round((stamp - self._time) / self._period), 1)
-        self._time += frames * self._period
+        period, jitter = self._period, self._jitter
+        frames = 1 if stamp - self._time < 1.5 * period else round((stamp - self._time) / period)
+        self._time += frames * period
         late = stamp - self._time
-        if abs(late) > _GATE_SDS * self._jitter:
+        if (size := abs(late)) > _GATE_SDS * jitter:
             self._reject(stamp)
-            return self._time, abs(late)
-        self._outliers, self._net_outliers = 0, max(self._net_outliers - 0.5, 0)
-        self._phase_count = n = min(self._phase_count + 1, _MEMORY_FRAMES)
-        self._period_count = m = min(self._period_count + 1, _MEMORY_FRAMES)
-        gain = max(1 / n, 4 / (m + 3))  # these two gains are those of recursive least squares
-        self._time += gain * late
-        self._period += 6 / (m * (m + 1)) * late / frames
-        self._jitter += 0.03 * (_SD_PER_MEAN * abs(late) - self._jitter)  # over about 30 frames
-        self._jitter = max(self._jitter, _LEAST_JITTER * self._period)
-        return self._time, self._jitter * gain
+            return self._time, size
+        if self._net_outliers > 0.0:
+            self._outliers, self._net_outliers = 0, self._net_outliers - 0.5
+        if self._phase_count < _MEMORY_FRAMES:
+            self._phase_count = n = self._phase_count + 1
+            self._period_count = m = min(self._period_count + 1, _MEMORY_FRAMES)
+            self._gains = max(1 / n, 4 / (m + 3)), 6 / (m * (m + 1))  # of recursive least squares
+        phase_gain, period_gain = self._gains
+        self._time += phase_gain * late
+        self._period += period_gain * late / frames
+        jitter += 0.03 * (_SD_PER_MEAN * size - jitter)  # over about 30 frames
+        if jitter > _LEAST_JITTER * period:
+            self._jitter = jitter
+        return self._time, jitter * phase_gain
 
     def _find_period(self, interval: float) -> None:
         if interval > 0:
