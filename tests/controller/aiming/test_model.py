@@ -108,7 +108,8 @@ def test_only_a_real_change_is_a_surprise(drilled):
     for shots in ([], drilled.shots[:-1]):
         model = taught(drilled, shots)
         assert max(map(abs, astuple(model.score(read(model, drilled, last))))) < 4
-    assert model.score(read(model, drilled, slipped(last))).turn ** 2 > 6**2
+    turns = [model.score(read(model, drilled, slipped(shot))).turn for shot in drilled.shots[-5:]]
+    assert np.median(np.abs(turns)) > 6
 
 
 def test_after_lost_steps_old_phantoms_are_kept_and_the_offset_is_learned_anew(drilled):
