@@ -6,9 +6,9 @@ from unittest import mock
 
 import pytest
 
-from phantompuck.app.commissioning import stages
+from phantompuck.app.commissioning import checks
 from phantompuck.app.commissioning.speed import tour
-from phantompuck.app.commissioning.stages import Motion, Verdict, examine
+from phantompuck.app.commissioning.checks import Motion, Verdict, examine
 from phantompuck.app.commissioning.wiring import wiring
 from phantompuck.core.clock import SteppedClock
 from phantompuck.core.errors import MissingTool, RigFault
@@ -37,15 +37,15 @@ def emulated(built, described, folder):
         pytest.skip(f"missing tool: {error}")
 
 
-def test_a_sound_rig_passes_each_stage_only_with_consent_and_resumes(tmp_path):
+def test_a_sound_rig_passes_each_check_only_with_consent_and_resumes(tmp_path):
     def verdicts(allowed):
         asked = []
 
-        def may_move(stage):
-            asked.append(stage.name)
-            return stage.motion in allowed
+        def may_move(check):
+            asked.append(check.name)
+            return check.motion in allowed
 
-        return {f.stage: f.verdict for f in examine(parts, may_move)}, asked
+        return {f.check: f.verdict for f in examine(parts, may_move)}, asked
 
     with emulated(rig(), rig(), tmp_path) as parts:
         found, _ = verdicts(())
@@ -102,7 +102,7 @@ def test_tours_keep_to_the_speed_of_play_unless_another_is_named(tmp_path):
             Parts(spec, tmp_path, SteppedClock(), connect, "board", "link", None, "eye"),
         )
         list(
-            examine(parts, lambda stage: asked.append(stage.warning) or True, again=True, **options)
+            examine(parts, lambda check: asked.append(check.warning) or True, again=True, **options)
         )
         return [float(re.search(r"([\d.]+) m/s", warning)[1]) for warning in asked]
 
@@ -111,7 +111,7 @@ def test_tours_keep_to_the_speed_of_play_unless_another_is_named(tmp_path):
         return Connection(*simulated(spec, SteppedClock(), seed=1))
 
     allowed, limited = [], PRESET.safety.model_copy(update={"speed_limit_m_s": 1.5})
-    with mock.patch.object(stages, "STAGES", ()):
+    with mock.patch.object(checks, "CHECKS", ()):
         assert questions(rig()) == allowed == [0.8]
         assert questions(rig(), top_m_s=9) == allowed[1:] == [0.8, 1.4, 2.1, 2.8]
         assert questions(rig().model_copy(update={"safety": limited})) == [0.8, 1.12, 1.5]

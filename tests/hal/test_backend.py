@@ -1,5 +1,6 @@
 """A back end that a rig file names: how it is found, checked, limited and closed."""
 
+import csv
 import itertools
 import json
 import re
@@ -137,6 +138,42 @@ def test_with_no_clock_readings_are_stamped_as_they_arrive(write):
         before, seen, after = rig.clock.now(), rig.observe(), rig.clock.now()
         assert rig.clock.realtime
         assert before <= seen.time + rig.spec.camera.delay_s + 1e-9 <= after + 2e-9
+
+
+FRAMES = """
+import cv2
+import numpy as np
+from phantompuck.core.clock import SteppedClock
+from phantompuck.core.frame import Frame
+from phantompuck.hal import Backend
+
+class Camera:
+    index, clock = -1, SteppedClock()
+
+    def read(self):
+        self.index += 1
+        if self.index == 10:
+            raise KeyboardInterrupt
+        self.clock.sleep_until(self.index / 60)
+        image = np.full((240, 320, 3), 230, np.uint8)
+        cv2.circle(image, (100 + 4 * self.index, 120), 12, (30, 30, 200), cv2.FILLED)
+        return Frame(image, self.clock.now(), self.index)
+
+    def close(self):
+        print("closed", file=open("closings.txt", "a"))
+
+def open_rig(spec, options):
+    return Backend(frames=Camera(), clock=Camera.clock)
+"""
+
+
+def test_track_follows_the_puck_in_its_frames_and_closes_it_once(write, tmp_path):
+    rig = write(MODULE, FRAMES, more="[camera]\nwidth_px = 320\nheight_px = 240")
+    result = cli.run("track", "camera", "--rig", rig, "--puck", "100,120,12", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    xs = [float(row["x_px"]) for row in csv.DictReader(result.stdout.splitlines())]
+    assert xs == pytest.approx(range(100, 140, 4), abs=0.5)
+    assert (tmp_path / "closings.txt").read_text() == "closed\n"
 
 
 def test_only_a_command_that_opens_the_rig_imports_it_and_only_with_consent(write, tmp_path):

@@ -33,11 +33,12 @@ def make():
     """Gives a bench, whose `open` connects to it with these `[board]` keys."""
     with ExitStack() as stack:
 
-        def make(firmware, cable=Terminal):
+        def make(firmware, cable=Terminal, **flaws):
             sizes = SIZES["jjrobots-evo" if firmware is Evo else "pihockey"]
             sizes = sizes | {"camera": sizes["camera"] | {"noise_m": 0.0005}}
             built = RigSpec.model_validate(sizes)
-            bench = stack.enter_context(Bench(built, firmware, cable, hidden=Hidden(built.physics)))
+            hidden = Hidden(built.physics, **flaws)
+            bench = stack.enter_context(Bench(built, firmware, cable, hidden=hidden))
 
             def open_rig(**keys):
                 board = {"port": bench.cable.port, **KEYS[firmware], **keys}
@@ -204,6 +205,19 @@ def test_the_evo_is_told_where_the_paddle_is_as_it_homes(make):
     bench.sleep_until(0.5)
     bench.open().arm()
     assert math.hypot(*bench.firmware.lost) < 1.5
+
+
+def test_the_evos_carriage_keeps_to_its_travel_with_the_paddle_off_centre(make):
+    bench = make(Evo, Udp, paddle_offset_m=(0.002, 0.006))
+    (rig := bench.open()).arm()
+    travel = rig.spec.drive.limits.workspace
+    for corner in travel.high, travel.low:
+        rig.send(Plan(corner))
+        watch(rig, 1.0)
+    low_x, high_x, low_y, high_y = bench.firmware.extremes
+    assert (low_x, low_y) in travel
+    assert (high_x, high_y) in travel
+    assert math.dist((high_x, high_y), travel.high) < 0.025
 
 
 @pytest.mark.parametrize("kit", SIZES)

@@ -3,6 +3,7 @@
 from phantompuck.core.spec import load_spec
 from phantompuck.sim.render import Optics
 from tests import cli
+from tests.app.outside import Robot, eventually, request
 from tests.core.test_spec import CLEAN
 from tests.firmware_bridge.tools import needs_emulator
 from tests.scenarios.workshop import clicks
@@ -34,3 +35,13 @@ def test_a_rig_file_is_rehearsed_in_a_state_of_its_own(tmp_path):
     assert cli.run_json("calibrate", *rig, *shown, "--move")["next_step"] is None
     assert "goals_for" in cli.run_json("play", *rig, "--seconds", 2)
     assert [path.name for path in (tmp_path / "state").iterdir()] == ["emulated"]
+
+
+@needs_emulator
+def test_the_set_up_page_rehearses_too(tmp_path):
+    (file := tmp_path / "rig.toml").write_text(CLEAN + REAL.format(folder=tmp_path))
+    state = tmp_path / "state"
+    with Robot("setup", "--rig", file, "--state", state, "--emulate", "--dashboard", 0) as robot:
+        assert request(robot.url + "order", {"command": "camera"})[0] < 300
+        eventually((state / "emulated/snapshot.png").exists)
+    assert [path.name for path in state.iterdir()] == ["emulated"]

@@ -21,6 +21,9 @@ NUDGES = 8
 SPEED_NUDGE = 0.005
 RANGE_SLACK_M = 0.005
 """A measured origin may put the travel this far outside the firmware's range. Targets stay in."""
+CAMERA_ZERO_M = 0.006
+"""Firmware that takes its zero from the camera counts the paddle's position, not the carriage's.
+A paddle's mount can hold it several millimetres off, so targets keep this far inside the travel."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +99,8 @@ class Dialect:
     def box(self) -> Box:
         """The targets that are in the travel and in the firmware's range, even once rounded."""
         box = self._drive.limits.workspace
+        if any(name.startswith("seen_") for name in template.fields_of(self._line)):
+            box = box.inset(CAMERA_ZERO_M)
         if accepted := self._keys.line_range_m:
             corners = (self.axes.to_table(corner) for corner in zip(*accepted, strict=True))
             xs, ys = zip(*map(box.clip, corners), strict=True)

@@ -27,8 +27,8 @@ def doctor(
     again: Annotated[bool, typer.Option("--again", help="Repeat moves that passed.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """List ports and cameras, check the rig stage by stage, and name the next step."""
-    from phantompuck.app.commissioning.stages import Motion, Stage, Verdict, examine
+    """List ports and cameras, check each part of the rig, and name the next step."""
+    from phantompuck.app.commissioning.checks import Motion, Check, Verdict, examine
     from phantompuck.firmware_bridge.ports import list_ports
     from phantompuck.hal import rig_kind
     from phantompuck.hal.connect import bench_warning, parts_of
@@ -37,11 +37,11 @@ def doctor(
     def say(text: str) -> None:
         print(text, file=sys.stderr if as_json else sys.stdout, flush=True)
 
-    def may_move(stage: Stage) -> bool:
+    def may_move(check: Check) -> bool:
         # No tour is faster than --speed, or without it than the rig's own limit.
         given = not rig_kind(spec).real_motors or full_speed or speed is not None
-        given |= yes and stage.motion is Motion.SLOW
-        return given or consent.agrees(f"{stage.warning} Is the table clear?")
+        given |= yes and check.motion is Motion.SLOW
+        return given or consent.agrees(f"{check.warning} Is the table clear?")
 
     if speed is not None and not math.isfinite(speed):
         raise BadInput("--speed must be a number of metres a second, such as 1.5.")
@@ -54,7 +54,7 @@ def doctor(
     with parts_of(choice.rig, spec, choice.folder(spec)) as parts:
         for finding in examine(parts, may_move, again=again, top_m_s=speed):
             findings.append(finding)
-            say(f"{finding.verdict:<7}{finding.stage:<12}{finding.text}")
+            say(f"{finding.verdict:<7}{finding.check:<12}{finding.text}")
     last, command = findings[-1], choice.command
     next_step = {
         Verdict.PASSED: f"Run {command('learn')}",
@@ -63,7 +63,8 @@ def doctor(
     }[last.verdict]
     say(f"Next: {next_step}")
     if as_json:
-        report = {"ports": ports, "cameras": cameras, "stages": findings, "next": next_step}
+        rows = [{"stage": f.check, "verdict": f.verdict, "text": f.text} for f in findings]
+        report = {"ports": ports, "cameras": cameras, "stages": rows, "next": next_step}
         print(json.dumps(report | {"ready": last.verdict is Verdict.PASSED}, default=asdict))
     if last.verdict is Verdict.FAILED:
         raise typer.Exit(1)

@@ -1,1 +1,1 @@
-"""Takes a new rig, stage by stage, from its first rig file to being ready to play."""
+"""Takes a new rig, one check at a time, from its first rig file to being ready to play."""

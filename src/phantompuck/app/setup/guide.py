@@ -8,7 +8,7 @@ from pathlib import Path
 from phantompuck.app.commissioning import history, static_checks
 from phantompuck.app.commissioning.calibrating import SNAPSHOT, Calibrator, board_size
 from phantompuck.app.commissioning.passes import Passes
-from phantompuck.app.commissioning.stages import Verdict, examine
+from phantompuck.app.commissioning.checks import Verdict, examine
 from phantompuck.app.setup.interlock import CAUSE, Interlock
 from phantompuck.app.setup.results import (
     CHECK_OF,
@@ -120,13 +120,13 @@ class Guide:
         """Run `doctor` as far as this step. With `may_move`, the step itself is measured anew."""
         last = CHECK_OF[step]
         moving = {last} if may_move else set()
-        for finding in examine(parts, lambda stage: stage.name in moving, again=moving):
+        for finding in examine(parts, lambda check: check.name in moving, again=moving):
             self._progress(finding.text)
             if finding.verdict is Verdict.NEXT:
-                raise BadInput(f"Do the {STEP_OF.get(finding.stage, 'camera')} step first.")
+                raise BadInput(f"Do the {STEP_OF.get(finding.check, 'camera')} step first.")
             if finding.verdict is Verdict.FAILED:
                 raise RigFault(finding.text)
-            if finding.stage == last:
+            if finding.check == last:
                 return
         raise BadInput(f"This rig has no {last} to check.")
 

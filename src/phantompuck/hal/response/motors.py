@@ -159,7 +159,7 @@ class ModelledMotors:
         least = min(d.acceleration.item(), d.deceleration.item(), d.braking.item())
         return replace(
             limits,
-            workspace=limits.workspace.inset(MARGIN_M),
+            workspace=self._motors.commands.box.inset(MARGIN_M),
             # Planning on more speed than every direction has would make strokes late.
             speed=min(limits.speed, derating * top_speed),
             acceleration=RESERVE * min(limits.acceleration, share * least),

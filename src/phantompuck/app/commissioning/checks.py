@@ -1,4 +1,4 @@
-"""The stages of commissioning in their order, and the memory that lets them be resumed."""
+"""The checks of `doctor`, in order. A moving check that has passed is not run again."""
 
 import enum
 from collections.abc import Callable, Container, Iterator
@@ -30,9 +30,9 @@ class Verdict(enum.StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Stage:
+class Check:
     name: str
-    check: Callable[[Parts], str]
+    run: Callable[[Parts], str]
     applies: Callable[[Parts], object]
     motion: Motion = Motion.NONE
     warning: str = ""
@@ -47,7 +47,7 @@ class Stage:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    stage: str
+    check: str
     verdict: Verdict
     text: str
 
@@ -88,72 +88,72 @@ def _watched_board(parts: Parts) -> object:
     return parts.open_link and parts.open_sensor
 
 
-STAGES = (
-    Stage("host", static_checks.host, lambda _: True),
-    Stage("link", static_checks.link, lambda parts: parts.open_link),
-    Stage("switches", static_checks.switches, lambda parts: parts.open_link),
-    Stage("port", static_checks.port, lambda parts: parts.motors == "firmware"),
-    Stage(
+CHECKS = (
+    Check("host", static_checks.host, lambda _: True),
+    Check("link", static_checks.link, lambda parts: parts.open_link),
+    Check("switches", static_checks.switches, lambda parts: parts.open_link),
+    Check("port", static_checks.port, lambda parts: parts.motors == "firmware"),
+    Check(
         "sensor", static_checks.sensor, lambda parts: parts.open_sensor and not parts.open_camera
     ),
-    Stage("camera", static_checks.camera, lambda parts: parts.open_camera),
-    Stage("calibration", _calibration, lambda parts: parts.open_camera),
-    Stage(
+    Check("camera", static_checks.camera, lambda parts: parts.open_camera),
+    Check("calibration", _calibration, lambda parts: parts.open_camera),
+    Check(
         "wiring",
         wiring,
         _watched_board,
         Motion.SLOW,
         "Each motor will move the paddle a few cm, slowly.",
     ),
-    Stage(
+    Check(
         "homing", _homing, lambda parts: parts.motors, Motion.SLOW, "The paddle will home, slowly."
     ),
-    Stage("motors", _no_motors, lambda parts: parts.open_sensor and not parts.motors),
-    Stage("alignment", _alignment, lambda parts: parts.open_camera and parts.motors),
+    Check("motors", _no_motors, lambda parts: parts.open_sensor and not parts.motors),
+    Check("alignment", _alignment, lambda parts: parts.open_camera and parts.motors),
 )
 
 
-def _tours(parts: Parts, top_m_s: float | None) -> Iterator[Stage]:
+def _tours(parts: Parts, top_m_s: float | None) -> Iterator[Check]:
     for proven, speed in pairwise([0.0, *tour_speeds(parts.spec, top_m_s)]):
         warning = f"The paddle will cross its half at {speed:.2f} m/s."
-        check = partial(tour, speed=speed, proven=proven)
-        yield Stage("speed", check, _watched_board, Motion.FAST, warning, speed)
+        run = partial(tour, speed=speed, proven=proven)
+        yield Check("speed", run, _watched_board, Motion.FAST, warning, speed)
 
 
 def examine(
     parts: Parts,
-    may_move: Callable[[Stage], bool],
+    may_move: Callable[[Check], bool],
     *,
     again: bool | Container[str] = False,
     top_m_s: float | None = None,
 ) -> Iterator[Finding]:
-    """Go through the stages that this rig has, as far as the first that does not pass.
+    """Go through the checks that this rig has, as far as the first that does not pass.
 
     The last are tours, ever faster, up to `top_m_s` or else the speed that play is allowed.
-    A stage that moves is skipped if it has passed before, unless `again` is true or names it.
+    A check that moves is skipped if it has passed before, unless `again` is true or names it.
     """
     passes = Passes(parts.spec, parts.folder)
-    for stage in (stage for stage in (*STAGES, *_tours(parts, top_m_s)) if stage.applies(parts)):
-        repeat = again if isinstance(again, bool) else stage.name in again
-        if not repeat and (found := passes.get(stage.key)):
-            yield Finding(stage.name, Verdict.PASSED, f"(earlier) {found}")
+    for check in (check for check in (*CHECKS, *_tours(parts, top_m_s)) if check.applies(parts)):
+        repeat = again if isinstance(again, bool) else check.name in again
+        if not repeat and (found := passes.get(check.key)):
+            yield Finding(check.name, Verdict.PASSED, f"(earlier) {found}")
             continue
-        finding = _run(stage, parts, may_move)
-        if stage.motion is not Motion.NONE and finding.verdict is not Verdict.NEXT:
-            passes.record(stage.key, finding.text if finding.verdict is Verdict.PASSED else None)
+        finding = _run(check, parts, may_move)
+        if check.motion is not Motion.NONE and finding.verdict is not Verdict.NEXT:
+            passes.record(check.key, finding.text if finding.verdict is Verdict.PASSED else None)
         yield finding
         if finding.verdict is not Verdict.PASSED:
             return
 
 
-def _run(stage: Stage, parts: Parts, may_move: Callable[[Stage], bool]) -> Finding:
-    if stage.motion is not Motion.NONE and not may_move(stage):
-        option = f"--speed {stage.speed_m_s:g}" if stage.speed_m_s else "--yes"
-        text = f"{stage.warning} Clear the table, and run phantompuck doctor {option}."
-        return Finding(stage.name, Verdict.NEXT, text)
+def _run(check: Check, parts: Parts, may_move: Callable[[Check], bool]) -> Finding:
+    if check.motion is not Motion.NONE and not may_move(check):
+        option = f"--speed {check.speed_m_s:g}" if check.speed_m_s else "--yes"
+        text = f"{check.warning} Clear the table, and run phantompuck doctor {option}."
+        return Finding(check.name, Verdict.NEXT, text)
     try:
-        return Finding(stage.name, Verdict.PASSED, stage.check(parts))
+        return Finding(check.name, Verdict.PASSED, check.run(parts))
     except _Undone as undone:
-        return Finding(stage.name, Verdict.NEXT, str(undone))
+        return Finding(check.name, Verdict.NEXT, str(undone))
     except (RigFault, BadInput) as error:
-        return Finding(stage.name, Verdict.FAILED, str(error))
+        return Finding(check.name, Verdict.FAILED, str(error))
