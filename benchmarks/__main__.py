@@ -8,6 +8,7 @@ A page marks each place with the command that fills it:
     <!-- end -->
 
 Each block is written as soon as it has run. One that fails keeps the figures that it had.
+The index page records the commit and the duration of each block's figures.
 """
 
 import re
@@ -22,17 +23,22 @@ BLOCK = re.compile(
     r"(?P<start><!-- measured by: python -m (?P<command>benchmarks\.(?P<name>\w+).*?) -->\n)"
     r"(?s:.*?)(?=<!-- end -->)"
 )
+INDEX = "docs/benchmarks/README.md"
+RUNS_HEADER = "| command | commit | seconds |\n|---|---|---|\n"
+"""Starts the table that ends the index page."""
 
 
-def measure(root: Path, page: Path, command: str) -> bool:
+def measure(root: Path, page: Path, command: str) -> float | None:
+    """Run one block and write its output. Returns the seconds taken, or `None` if it failed."""
     print(command, file=sys.stderr)
     began, words = time.monotonic(), [sys.executable, "-m", *shlex.split(command)]
     result = subprocess.run(words, cwd=root, stdout=subprocess.PIPE, text=True)
     print(result.stdout, flush=True)
     written = result.returncode == 0 and write(page, command, result.stdout.strip())
     outcome = f"is in {page.name}" if written else f"FAILED, and {page.name} is as it was"
-    print(f"{command} {outcome}, after {time.monotonic() - began:.0f} s.\n", file=sys.stderr)
-    return written
+    seconds = time.monotonic() - began
+    print(f"{command} {outcome}, after {seconds:.0f} s.\n", file=sys.stderr)
+    return seconds if written else None
 
 
 def write(page: Path, command: str, figures: str) -> bool:
@@ -46,6 +52,24 @@ def write(page: Path, command: str, figures: str) -> bool:
     return True
 
 
+def commit_of(root: Path) -> str:
+    """The checked-out commit, marked if any file outside the docs differs from it."""
+
+    def git(*words: str) -> str:
+        return subprocess.check_output(["git", *words], cwd=root, text=True).strip()
+
+    changes = git("status", "--porcelain", "--untracked-files=no", "--", ":!docs", ":!*.md")
+    return git("rev-parse", "--short", "HEAD") + (" with changes" if changes else "")
+
+
+def record(index: Path, commands: list[str], new_row: str) -> None:
+    """Put `new_row` in the table of runs, which keeps the newest row for each of `commands`."""
+    head, _, table = index.read_text(encoding="utf-8").partition(RUNS_HEADER)
+    rows = {row.split("`")[1]: row for row in [*table.splitlines(), new_row]}
+    table = "".join(f"{rows[command]}\n" for command in commands if command in rows)
+    index.write_text(head + RUNS_HEADER + table, encoding="utf-8")
+
+
 def main(names: list[str], root: Path = ROOT) -> None:
     blocks = [
         (page, block)
@@ -55,11 +79,15 @@ def main(names: list[str], root: Path = ROOT) -> None:
     known = {block["name"] for _, block in blocks}
     if not known.issuperset(names):
         sys.exit(f"Name any of: {', '.join(sorted(known))}.")
-    failed = [
-        block["command"]
-        for page, block in blocks
-        if block["name"] in (names or known) and not measure(root, page, block["command"])
-    ]
+    commands, commit, failed = [block["command"] for _, block in blocks], commit_of(root), []
+    for page, block in blocks:
+        if block["name"] not in (names or known):
+            continue
+        command = block["command"]
+        if (seconds := measure(root, page, command)) is None:
+            failed.append(command)
+        else:
+            record(root / INDEX, commands, f"| `{command}` | {commit} | {seconds:.0f} |")
     if failed:
         sys.exit(f"Failed: {'; '.join(failed)}")
 

@@ -1,14 +1,7 @@
-"""Measures the real firmware binaries from their pin edges in simavr.
-
-python -m benchmarks.firmware [--quick] [--kits] [--seed N]
-"""
+"""Measures the real firmware binaries from their pin edges in simavr."""
 
 import argparse
-import json
-import math
 import random
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,7 +27,7 @@ from tests.firmware_bridge.measures import (
     top_rate,
 )
 
-MODELS: tuple[Model, ...] = ("uno", "mega")
+MODELS: dict[str, Model] = {"Uno": "uno", "Mega": "mega", "EVO": "evo", "PiHockey": "pihockey"}
 PRESETS = ("sim", "sim-small", "sim-large")
 
 
@@ -55,7 +48,7 @@ def played_plans(name: str, mode: str, seconds: float, seed: int) -> Script:
 
 
 def timing(model: Model, retargets: int, trials: int, seed: int) -> dict[str, str]:
-    """The figures of `TARGETS` that need only the board."""
+    """The figures of `ROWS` that need only the board."""
     luck = random.Random(seed)
     runs = [
         retargeting(model, preset("sim"), retargets, seed),
@@ -78,80 +71,54 @@ def timing(model: Model, retargets: int, trials: int, seed: int) -> dict[str, st
     }
 
 
-def measure(model: Model, quick: bool, seed: int) -> dict[str, str]:
-    seconds, played, thrown = 2 if quick else 60, [], []
+def model_error(model: Model, seconds: float, seed: int) -> dict[str, str]:
+    """How far the simulator's drive is from the firmware, on the same plans."""
+    played, thrown = [], []
     for name in PRESETS:
         for mode in ("drill", "game"):
             played += model_gaps(model, preset(name), played_plans(name, mode, seconds, seed))
         thrown += model_gaps(model, preset(name), random_plans(preset(name), 2 * seconds, seed))
-    figures = timing(model, *((200, 2) if quick else (10_000, 8)), seed)
-    for key, gaps in ("played", played), ("random", thrown):
-        within = np.mean(np.less(gaps, 0.001))
-        figures[key] = f"{max(gaps) * 1e3:.2f} mm; within 1 mm in {within:.2%} of ticks"
-    return figures
+    return {
+        key: f"{max(gaps) * 1e3:.2f} mm, {np.mean(np.less(gaps, 0.001)):.2%}"
+        for key, gaps in (("played", played), ("random", thrown))
+    }
 
 
-def print_figures(columns: dict[str, dict[str, str]]) -> None:
-    rows = [
-        (*target, *(figures[key] for figures in columns.values()))
-        for key, target in TARGETS.items()
-        if all(key in figures for figures in columns.values())
-    ]
-    markdown.table(["", "target", *columns], rows)
-
-
-def learned_misses(seed: int, shots: int, *options: str) -> list[float]:
-    """The true misses of `learn --rig emulated` after its first ten shots."""
-    with TemporaryDirectory() as state:
-        words = f"-m phantompuck learn --rig emulated --json --shots {shots} --seed {seed}".split()
-        output = subprocess.run(
-            [sys.executable, *words, "--state", state, *options], capture_output=True, check=True
-        )
-    errors = json.loads(output.stdout)["true_errors_m"][10:]
-    return [math.inf if error is None else abs(error) for error in errors]
-
-
-TARGETS = {
-    "rate": ("Step rate on both motors, with plans at 200 Hz", "64 kHz"),
-    "pulse": ("Narrowest pulse or gap", "at least 2 us"),
-    "lead": ("Least lead of a direction over its pulse", ""),
-    "miscount": ("Pulses that differ from the reported position", "0"),
-    "lost": ("Plans or bytes lost", "0"),
-    "edge": ("Nearest step to the workspace's edge", "at least 0"),
-    "latency": ("Last byte of a plan to the trace pin, at worst", "1.3 ms"),
-    "reversal": ("End of a reversal, after the time-optimal one", "5 ms"),
-    "played": ("Simulator's drive from the pins at worst, on the controller's plans", "1 mm"),
-    "random": ("The same, on random plans", "1 mm"),
-    "silence": ("Last plan to the start of braking", "100 ms"),
-    "braking": ("Last step of braking, after v/a", "5 ms"),
+ROWS = {
+    "rate": "Step rate on both motors, with plans at 200 Hz",
+    "pulse": "Narrowest pulse or gap",
+    "lead": "Least time from a change of direction to its pulse",
+    "miscount": "Pulses that differ from the reported position",
+    "lost": "Plans or bytes lost",
+    "edge": "Least distance to the edge of the travel",
+    "latency": "From the last byte of a plan to the trace pin, at worst",
+    "reversal": "End of a reversal, after the time-optimal one",
+    "silence": "From the last plan to the start of braking",
+    "braking": "Last step of braking, after v/a",
+    "played": "Simulator's drive on the controller's plans: worst error, and ticks within 1 mm",
+    "random": "The same, on random plans",
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--kits", action="store_true", help="the 32U4 builds beside the Uno's")
+    parser.add_argument("--retargets", type=int, default=2000)
+    parser.add_argument("--seconds", type=float, default=10, help="of each drill and game")
     parser.add_argument("--seed", type=int, default=1000)
     options = parser.parse_args()
-    if options.kits:
-        kits: dict[str, Model] = {"Uno": "uno", "EVO": "evo", "PiHockey": "pihockey"}
-        print_figures({name: timing(kits[name], 2000, 8, options.seed) for name in kits})
-        return
-    columns = Parallel(n_jobs=2)(
-        delayed(measure)(model, options.quick, options.seed) for model in MODELS
+    retargets, speeds, seconds = (
+        (50, 2, 1) if options.quick else (options.retargets, 8, options.seconds)
     )
-    print_figures(dict(zip(("Uno", "Mega"), columns, strict=True)))
-
-    shots, seeds = (12, 1) if options.quick else (30, 5)
-    rows = []
-    for name, flags in [("learning (target: 30 mm)", ()), ("`--frozen`", ("--frozen",))]:
-        misses = Parallel(n_jobs=2)(
-            delayed(learned_misses)(options.seed + i, shots, *flags) for i in range(seeds)
-        )
-        by_seed = ", ".join(f"{np.median(each) * 1e3:.0f}" for each in misses)
-        rows.append((name, f"{by_seed} mm", f"{np.median(misses) * 1e3:.0f} mm"))
-    title = f"`learn --rig emulated`, median true miss over shots 11-{shots}"
-    markdown.table([title, "by seed", "all"], rows)
+    uno_error, *columns = Parallel(-1)(
+        [
+            delayed(model_error)("uno", seconds, options.seed),
+            *(delayed(timing)(model, retargets, speeds, options.seed) for model in MODELS.values()),
+        ]
+    )
+    columns[0] |= uno_error
+    rows = [(title, *(each.get(key, "") for each in columns)) for key, title in ROWS.items()]
+    markdown.table(["", *MODELS], rows)
 
 
 if __name__ == "__main__":

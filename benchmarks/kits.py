@@ -1,14 +1,15 @@
 """Aim through mocks of other firmware, beside our own drive at the same limits.
 
-Each rig goes through `init`, `calibrate`, `doctor`, `calibrate --move`, `learn` and `play`, with
-rendered frames. The mock is behind a pseudo-terminal or a loopback socket.
+Each rig goes through `init`, `calibrate`, `doctor`, `calibrate --move`, `learn` and `play`.
+The mock is behind a pseudo-terminal or a loopback socket.
 """
 
+import argparse
 import re
 import statistics
-import sys
 import tempfile
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from joblib import Parallel, delayed
@@ -18,8 +19,8 @@ from phantompuck.core.spec import load_spec
 from tests.hal.firmwares import Evo, PerAxis, PiHockey
 from tests.hal.kit_bench import BACKEND, Bench, Terminal, Udp
 
-SHOTS, SETTLED = 60, 20
-FIRST_SEED = 100
+SHOTS, PLAY_S = 60, 10
+FIRST_SEED = 300
 PER_AXIS = 'line = "M{x_mm:04d}{y_mm:04d}"\nline_origin_m = [0.065, 0.065]'
 RIGS = {
     "PiHockey": ("pihockey", PiHockey, Terminal, None),
@@ -38,15 +39,7 @@ class Trial:
     complaints: list[str]
 
 
-def trial(
-    name: str,
-    seed: int,
-    *,
-    own: bool = False,
-    shots: int = SHOTS,
-    rendered: bool = True,
-    play_s: float = 10,
-) -> Trial:
+def trial(name: str, seed: int, *, own: bool, shots: int, rendered: bool, play_s: float) -> Trial:
     kit, firmware, cable, keys = RIGS[name]
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "rig.toml")
@@ -68,7 +61,7 @@ def trial(
             assert bench.run("doctor", *rig)["ready"]
             with bench.feeding(after_s=12):
                 learned = bench.run("learn", *rig, "--shots", shots)
-            misses = bench.misses[:]
+            misses = bench.misses[:shots]
             with bench.feeding(after_s=12):
                 bench.run("play", *rig, "--seconds", play_s)
             x0, x1, y0, y1 = bench.firmware.extremes if bench.firmware else (1, 0, 1, 0)
@@ -82,56 +75,49 @@ def trial(
             )
 
 
-def main(seeds: int) -> None:
-    def run(name: str, own: bool) -> list[Trial]:
-        return list(
-            Parallel(-1)(delayed(trial)(name, FIRST_SEED + n, own=own) for n in range(seeds))
-        )
+def miss_mm(trials: list[Trial]) -> float:
+    """The median over all shots but the first third of each trial."""
+    return 1e3 * statistics.median(
+        miss for each in trials for miss in each.misses[len(each.misses) // 3 :]
+    )
 
-    def miss_mm(trials: list[Trial]) -> float:
-        return 1e3 * statistics.median(
-            miss for each in trials for miss in each.misses[SETTLED:SHOTS]
-        )
 
-    rows, ours = [], {}
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--tables", type=int, default=1)
+    parser.add_argument("--rendered", action="store_true", help="see the table through vision")
+    options = parser.parse_args()
+    shots, play_s = (6, 2) if options.quick else (SHOTS, PLAY_S)
+    # One of our own drives for each kit's sizes and limits.
+    own_drives = {kit: (name, True) for name, (kit, *_) in reversed(RIGS.items())}
+    cases = [*((name, False) for name in RIGS), *own_drives.values()]
+    seeds = range(FIRST_SEED, FIRST_SEED + options.tables)
+    results = Parallel(-1, return_as="generator")(
+        delayed(trial)(name, seed, own=own, shots=shots, rendered=options.rendered, play_s=play_s)
+        for name, own in cases
+        for seed in seeds
+    )
+    trials = {case: list(islice(results, len(seeds))) for case in cases}
+    rows = []
     for name, (kit, *_) in RIGS.items():
-        trials = run(name, own=False)
-        ours[kit] = ours.get(kit) or miss_mm(run(name, own=True))
-        assert not any(each.complaints for each in trials), trials
-        print(
-            name,
-            f"{miss_mm(trials):.1f} against {ours[kit]:.1f}",
-            trials[0].revisions,
-            file=sys.stderr,
-        )
+        theirs, ours = trials[name, False], trials[own_drives[kit]]
+        assert not any(each.complaints for each in theirs), theirs
         rows.append(
             (
                 name,
-                f"{miss_mm(trials):.1f}",
-                f"{ours[kit]:.1f}",
-                f"{miss_mm(trials) / ours[kit]:.2f}",
-                sum(each.held for each in trials),
-                sum(len(each.revisions) for each in trials),
-                f"{-1e3 * max(each.beyond_m for each in trials):.1f}",
+                f"{miss_mm(theirs):.1f}",
+                f"{miss_mm(ours):.1f}",
+                f"{miss_mm(theirs) / miss_mm(ours):.2f}",
+                sum(each.held for each in theirs),
+                sum(len(each.revisions) for each in theirs),
+                f"{-1e3 * max(each.beyond_m for each in theirs):.1f}",
             )
         )
-    table(
-        (
-            "mock",
-            "miss (mm)",
-            "our drive (mm)",
-            "ratio",
-            "shots held",
-            "revisions",
-            "least room in the travel (mm)",
-        ),
-        rows,
-    )
-    print(
-        f"The median true miss over shots {SETTLED + 1}-{SHOTS} (simulated tables: {seeds}), with "
-        "rendered frames, at each kit's full speed. Our drive has the same rig file's limits."
-    )
+    header = "mock", "miss (mm)", "our drive (mm)", "ratio", "shots held", "revisions"
+    table((*header, "least room in the travel (mm)"), rows)
+    print(f"Each miss is the median of shots {shots // 3 + 1}-{shots}. Tables: {len(seeds)}.")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1)
+    main()

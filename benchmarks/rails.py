@@ -1,14 +1,19 @@
 """How near the emulated paddle comes to a rail on a rig that is wired wrongly, or that slips."""
 
+import argparse
 import cmath
 import math
-from collections.abc import Iterator
+import random
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 
+from joblib import Parallel, delayed
+
 from benchmarks.markdown import table
-from phantompuck.core.geometry import vec
+from phantompuck.core.geometry import Vec, vec
 from phantompuck.core.motion import Plan
+from phantompuck.core.spec.board import BoardSpec
 from phantompuck.sim.board.shields import Pin
 from tests.hal import mishaps
 from tests.hal.mishaps import BY_CAMERA, SWITCHED, WIRINGS, EmulatedRig, Outcome, try_to_play
@@ -32,50 +37,67 @@ def home_and_tour(made: EmulatedRig) -> Outcome:
         return try_to_play(made, tour)
 
 
-def wirings(chosen: list[dict[str, bool]]) -> Iterator[Outcome]:
-    cases = product(KINEMATICS, chosen, (SWITCHED, BY_CAMERA), STARTS)
-    for seed, (kinematics, wiring, board, start) in enumerate(cases):
-        built, drive = board.model_copy(update=wiring), {"kinematics": kinematics}
-        yield home_and_tour(EmulatedRig(board, start, built, drive=drive, lag_s=LAG_S, seed=seed))
+def wired(seed: int, kinematics: str, wiring: dict, board: BoardSpec, start: Vec) -> Outcome:
+    built, drive = board.model_copy(update=wiring), {"kinematics": kinematics}
+    return home_and_tour(EmulatedRig(board, start, built, drive=drive, lag_s=LAG_S, seed=seed))
 
 
-def wrong_drives() -> Iterator[Outcome]:
-    scales = ({"steps_per_m": 16_000 * times} for times in (1 / 16, 1 / 4, 0.8, 2))
-    cases = product([*scales, {"kinematics": "cartesian"}], WIRINGS[::7], STARTS[:4])
-    for seed, (drive, wiring, start) in enumerate(cases):
-        built = SWITCHED.model_copy(update=wiring)
-        yield home_and_tour(EmulatedRig(SWITCHED, start, built, built_drive=drive, seed=seed))
+def wrong_drive(seed: int, drive: dict, wiring: dict, start: Vec) -> Outcome:
+    built = SWITCHED.model_copy(update=wiring)
+    return home_and_tour(EmulatedRig(SWITCHED, start, built, built_drive=drive, seed=seed))
 
 
-def dead_switches() -> Iterator[Outcome]:
-    for seed, (pin, start) in enumerate(product((Pin.LIMIT_X, Pin.LIMIT_Y), STARTS)):
-        made = EmulatedRig(SWITCHED, start, lag_s=LAG_S, seed=seed)
-        made.gantry.stuck[pin] = False
-        yield home_and_tour(made)
+def dead_switch(seed: int, pin: Pin, start: Vec) -> Outcome:
+    made = EmulatedRig(SWITCHED, start, lag_s=LAG_S, seed=seed)
+    made.gantry.stuck[pin] = False
+    return home_and_tour(made)
 
 
-def slips(how: partial[None]) -> Iterator[Outcome]:
-    for seed, (size_mm, eighth) in enumerate(product(SLIPS_MM, range(8))):
-        shift = vec(cmath.rect(size_mm / 1e3, eighth * math.tau / 8))
-        with EmulatedRig(BY_CAMERA, (0.25, 0.3), lag_s=LAG_S, seed=seed) as made:
-            yield try_to_play(made, partial(how, made, shift))
+def slip(seed: int, how: Callable[..., None], size_mm: float, eighth: int) -> Outcome:
+    shift = vec(cmath.rect(size_mm / 1e3, eighth * math.tau / 8))
+    with EmulatedRig(BY_CAMERA, (0.25, 0.3), lag_s=LAG_S, seed=seed) as made:
+        return try_to_play(made, partial(how, made, shift))
+
+
+BOARDS = SWITCHED, BY_CAMERA
+WRONG_DRIVES = [{"steps_per_m": 16_000 * times} for times in (1 / 16, 1 / 4, 0.8, 2)]
+WRONG_DRIVES += [{"kinematics": "cartesian"}]
+SLIPS = SLIPS_MM, range(8)
+GROUPS = {
+    "Correct wiring": (wired, KINEMATICS, WIRINGS[:1], BOARDS, STARTS),
+    "The seven wrong wirings": (wired, KINEMATICS, WIRINGS[1:], BOARDS, STARTS),
+    "Wrong kinematics, or steps 0.5 to 16 times as long": (
+        wrong_drive,
+        WRONG_DRIVES,
+        WIRINGS[::7],
+        STARTS[:4],
+    ),
+    "A switch that never closes": (dead_switch, (Pin.LIMIT_X, Pin.LIMIT_Y), STARTS),
+    "A slip at rest, then a fast move and a stroke to that side": (
+        slip,
+        [mishaps.slip_at_rest],
+        *SLIPS,
+    ),
+    "The same, with the marker covered": (
+        slip,
+        [partial(mishaps.slip_at_rest, covered=True)],
+        *SLIPS,
+    ),
+    "A slip 40 ms into a fast move across the table": (slip, [mishaps.slip_in_a_dash], *SLIPS),
+}
+"""For each row: a function, then the values of each of its arguments."""
 
 
 def main() -> None:
-    groups = {
-        "Wired rightly": wirings(WIRINGS[:1]),
-        "The seven wrong wirings": wirings(WIRINGS[1:]),
-        "Wrong kinematics, or steps 0.5 to 16 times as long": wrong_drives(),
-        "A switch that never closes": dead_switches(),
-        "A slip at rest, then a dash and a stroke at that side": slips(
-            partial(mishaps.slip_at_rest)
-        ),
-        "The same, with the marker covered": slips(partial(mishaps.slip_at_rest, covered=True)),
-        "A slip 40 ms into a dash across the table": slips(partial(mishaps.slip_in_a_dash)),
-    }
-    rows = []
-    for name, runs in groups.items():
-        outcomes = list(runs)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--cases", type=int, default=24, help="the most that are drawn for a row")
+    options = parser.parse_args()
+    most, rows = 1 if options.quick else options.cases, []
+    for name, (run, *choices) in GROUPS.items():
+        cases = list(enumerate(product(*choices)))
+        cases = random.Random(0).sample(cases, min(most, len(cases)))
+        outcomes = Parallel(-1)(delayed(run)(seed, *case) for seed, case in cases)
         rooms = [outcome.least_room for outcome in outcomes]
         touched, stopped = sum(room <= 0 for room in rooms), sum(bool(o.fault) for o in outcomes)
         rows.append([name, len(outcomes), touched, f"{min(rooms) * 1e3:.1f} mm", stopped])

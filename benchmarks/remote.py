@@ -31,8 +31,8 @@ from tests.app.outside import Mosquitto, Subscriber, eventually, free_port, laun
 
 LAPTOP, PHONE = {"width": 1440, "height": 820}, {"width": 390, "height": 800}
 MEASURES = "the step", "with the hand-off", "the same, in processor time"
-WARM_UP = 2
-"""The memory trial resumes a game this many times as long, which fills the learner's windows."""
+WARM_UP = 10
+"""The memory trial resumes a game this many times as long, so that the learner has a history."""
 STOP = '{"command": "stop"}'
 
 
@@ -201,7 +201,7 @@ def stops(browser: Any, rig: str, count: int) -> None:
                     count,
                 )
             )
-        rows += silences(run, max(count // 4, 1))
+        rows += silences(run, max(count // 3, 1))
     table(("ms", "median", "worst", "tries"), rows)
 
 
@@ -239,7 +239,7 @@ def memory(browser: Any, rig: str, seconds: float) -> None:
         debugger.send("Debugger.pause")
         run.broker.process.send_signal(signal.SIGSTOP)
         began = time.monotonic()
-        for elapsed in np.linspace(0, seconds, 6)[1:]:
+        for elapsed in np.linspace(0, seconds, 4)[1:]:
             while time.monotonic() < began + elapsed:
                 run.arm()
                 time.sleep(1)
@@ -256,13 +256,17 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--rig", default="sim")
     parser.add_argument("--only", choices=parts)
+    parser.add_argument("--mode", choices=["game", "drill"], default="game")
+    parser.add_argument("--rounds", type=int, default=2, help="of timing the control step")
+    parser.add_argument("--stall", type=float, default=30, help="seconds of the memory trial")
     options = parser.parse_args()
-    rounds, seconds, tries, stall_s = (1, 4, 3, 8) if options.quick else (4, 13, 20, 600)
+    rounds, seconds, tries, stall_s = (
+        (1, 2, 2, 2) if options.quick else (options.rounds, 8, 10, options.stall)
+    )
     with sync_playwright() as playwright:
         browser = launch_chromium(playwright)
         if options.only in (None, "steps"):
-            for mode in ("drill", "game"):
-                steps(browser, options.rig, mode, range(100, 100 + rounds), seconds)
+            steps(browser, options.rig, options.mode, range(100, 100 + rounds), seconds)
         if options.only in (None, "stops"):
             stops(browser, options.rig, tries)
         if options.only in (None, "memory"):

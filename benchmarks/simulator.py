@@ -8,6 +8,7 @@ import math
 import random
 import statistics
 import time
+from itertools import product
 
 import pymunk
 from joblib import Parallel, delayed
@@ -109,10 +110,11 @@ def report_deflections(count, seed):
 
 def report_opponents(seed, quick):
     """Twelve people in a row, of whom the even ones are the better half."""
-    people, seconds = range(seed, seed + (2 if quick else 12)), 30 if quick else 180
-    rows = []
+    people, seconds = range(seed, seed + (2 if quick else 12)), 10 if quick else 90
+    rows, spread = [], Parallel(-1)
     for preset in PRESETS:
-        scores = {n: against_hobby(preset, f"person-{n}", n, seconds) for n in people}
+        games = spread(delayed(against_hobby)(preset, f"person-{n}", n, seconds) for n in people)
+        scores = dict(zip(people, games, strict=True))
         for half, parity in (("better", 0), ("weaker", 1)):
             games = [
                 (s.opponent.goals, s.robot.goals) for n, s in scores.items() if n % 2 == parity
@@ -122,12 +124,11 @@ def report_opponents(seed, quick):
             rows.append((preset, half, total, *map(results.count, (1, 0, -1))))
     markdown.table(["preset", "half", "goals against `hobby`", "won", "drawn", "lost"], rows)
 
-    shots, routes = 5 if quick else 50, (DIRECT, LEFT_BANK, DOUBLE_BANKS[0])
-    rows = [
-        (preset, name, *(f"{goals_past(preset, name, r, shots) / shots:.0%}" for r in routes))
-        for preset in PRESETS
-        for name in ("keeper", "human", "unwary")
-    ]
+    shots, routes = 2 if quick else 25, (DIRECT, LEFT_BANK, DOUBLE_BANKS[0])
+    rows = []
+    for preset, name in product(PRESETS, ("keeper", "human", "unwary")):
+        goals = spread(delayed(goals_past)(preset, name, route, shots) for route in routes)
+        rows.append((preset, name, *(f"{each / shots:.0%}" for each in goals)))
     markdown.table(["preset", "defender", "direct shots let in", "banks", "double banks"], rows)
 
 
@@ -140,12 +141,12 @@ def main():
     if options.opponents:
         report_opponents(options.seed, options.quick)
         return
-    seeds = range(options.seed, options.seed + (1 if options.quick else 10))
-    spread = Parallel(n_jobs=1 if options.quick else -1)
+    seeds = range(options.seed, options.seed + (1 if options.quick else 4))
+    spread = Parallel(-1)
 
     report_deflections(20 if options.quick else 200, options.seed)
 
-    shots, rows = 50 if options.quick else 334, []
+    shots, rows = 50 if options.quick else 250, []
     for preset in PRESETS:
         goals, escaped = zip(
             *spread(delayed(escapes)(preset, s, shots) for s in seeds), strict=True

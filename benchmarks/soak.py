@@ -1,4 +1,4 @@
-"""A simulated day at an exhibition with no person; then kills at random moments.
+"""Hours at a simulated exhibition with no operator, and kills at random moments.
 
 The rig is a back end that counts as real. Visitors come and go, parts stall and are unplugged,
 hands reach in, the light fails, and the table's own faults come and go.
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -41,6 +42,7 @@ VISIT_S, GAP_S = (120, 600), (30, 600)
 TABLE_FAULTS = "tilt", "weak-air", "dead-rail", "new-puck", "noise", "camera-lag"
 SPELL_S = 1200
 """A fault is in the table for one spell, and mended for the next."""
+ROWS = 4
 COLUMNS = (
     "hours",
     "matches",
@@ -60,7 +62,7 @@ class Day:
     def __init__(self, session: Session, hours: float) -> None:
         self.rows: list[tuple[object, ...]] = []
         self.troubles: Counter[str] = Counter()
-        self._session, self._venue, self._row_s = session, venue.venues.pop(), min(hours, 1) * 3600
+        self._session, self._venue, self._row_s = session, venue.venues.pop(), hours * 3600 / ROWS
         self._show = Exhibition(session, auto_resume=True)
         self._warnings = venue.listen_for_warnings(session.rig, self._show.auto_start)
         self._rng, self._visited, self._fault = random.Random(SEED), False, None
@@ -162,13 +164,15 @@ def kill(times: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--only", choices=["exhibition", "kills"])
+    parser.add_argument("--hours", type=float, default=1)
+    parser.add_argument("--kills", type=int, default=40)
     options = parser.parse_args()
-    hours, kills = (0.2, 10) if options.quick else (8, 200)
-    if options.only != "kills":
+    hours, kills = (0.05, 3) if options.quick else (options.hours, options.kills)
+    # The kills only wait for other processes, so a thread is enough to use the second core.
+    with ThreadPoolExecutor() as pool:
+        killing = pool.submit(kill, kills)
         exhibit(hours)
-    if options.only != "exhibition":
-        print(kill(kills))
+    print(killing.result())
 
 
 if __name__ == "__main__":
