@@ -7,8 +7,8 @@ from unittest import mock
 import pytest
 
 from phantompuck.app.commissioning import checks
-from phantompuck.app.commissioning.speed import tour
 from phantompuck.app.commissioning.checks import Motion, Verdict, examine
+from phantompuck.app.commissioning.speed import tour
 from phantompuck.app.commissioning.wiring import wiring
 from phantompuck.core.clock import SteppedClock
 from phantompuck.core.errors import MissingTool, RigFault

@@ -28,7 +28,7 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """List ports and cameras, check each part of the rig, and name the next step."""
-    from phantompuck.app.commissioning.checks import Motion, Check, Verdict, examine
+    from phantompuck.app.commissioning.checks import Check, Motion, Verdict, examine
     from phantompuck.firmware_bridge.ports import list_ports
     from phantompuck.hal import rig_kind
     from phantompuck.hal.connect import bench_warning, parts_of

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from phantompuck.app.commissioning import history, static_checks
 from phantompuck.app.commissioning.calibrating import SNAPSHOT, Calibrator, board_size
-from phantompuck.app.commissioning.passes import Passes
 from phantompuck.app.commissioning.checks import Verdict, examine
+from phantompuck.app.commissioning.passes import Passes
 from phantompuck.app.setup.interlock import CAUSE, Interlock
 from phantompuck.app.setup.results import (
     CHECK_OF,
