@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Protocol
 
 from phantompuck.controller.aiming import Strategy
@@ -14,13 +14,13 @@ from phantompuck.controller.shot import BetweenShots, Shot, ShotRecorder
 from phantompuck.controller.updates import Undo, Update
 from phantompuck.controller.worker import Learned, Result
 from phantompuck.core.geometry import Vec
-from phantompuck.core.motion import Limits, Plan
+from phantompuck.core.motion import Plan
 from phantompuck.core.observation import Observation
+from phantompuck.core.records import record
 from phantompuck.hal import Rig, RigState
-from phantompuck.hal.announcing import starting_limits
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Step:
     """All that happened in one turn of the loop."""
 
@@ -46,6 +46,8 @@ class Step:
 
     @property
     def updates(self) -> list[Update]:
+        if not (self.learned or self.other_updates):
+            return []
         return [*(learned.update for learned in self.learned), *self.other_updates]
 
     def with_updates(self, landed: Sequence[Result]) -> "Step":
@@ -80,7 +82,7 @@ class Controller:
         self._stroke: Move | None = None
         self._paddle, self._paddle_time = rig.limits.workspace.centre, -math.inf
         self._paddle_velocity: Vec = (0.0, 0.0)
-        self._forfeited, self._paused_at = False, -math.inf
+        self._forfeited = False
         self._adopt(strategy, orders or Orders())
 
     def step(self) -> Step:
@@ -102,7 +104,7 @@ class Controller:
             puck,
             self._paddle,
             self._paddle_velocity,
-            self._limits(now),
+            self._rig.present_limits,
             self._slipped if has_slipped else self._strategy,
             self._recorder.count,
             self._recorder.in_flight,
@@ -115,23 +117,17 @@ class Controller:
 
         # The plan is on its way, so nothing below can delay it.
         self._stroke = move if applied and move.strike and now < move.plan.time else None
-        ended = [cut_short, self._recorder.watch(observation, puck)]
-        if self._forfeited:
-            ended.append(self._recorder.end())
-            self._forfeited = False
-        if (since := self._recovery.looked_since) is not None:
-            ended.append(self._recorder.between(since))
-        tracks = [track for track in ended if track]
-        for track in tracks:
-            self._worker.submit(track)
-        shots = tuple(track for track in tracks if not isinstance(track, BetweenShots))
+        finished = self._recorder.watch(observation, puck)
+        shots: tuple[Shot, ...] = ()
+        if cut_short or finished or self._forfeited or self._recovery.looked_since is not None:
+            shots = self._hand_over([cut_short, finished])
         task, opponent = self._recovery.task, getattr(self.player, "opponent_report", None)
         step = Step(situation, self._rig.state, move, applied, shots, (), (), task, opponent)
         if landed := self._worker.collect():
             last = landed[-1].update if isinstance(landed[-1], Learned) else landed[-1]
             self._adopt(last.strategy, last.orders)
             step = step.with_updates(landed)
-        if step.task is Task.HOME and applied:
+        if task is Task.HOME and applied:
             self._rig.home()
             self._rig.arm()
         return step
@@ -143,6 +139,18 @@ class Controller:
     def forfeit(self) -> None:
         """Count a feed that the robot never struck at, so that it shows as a miss."""
         self._forfeited = True
+
+    def _hand_over(self, ended: list[Shot | None]) -> tuple[Shot, ...]:
+        """Give the learner each track that has ended. Returns those that count as shots."""
+        if self._forfeited:
+            ended.append(self._recorder.end())
+            self._forfeited = False
+        if (since := self._recovery.looked_since) is not None:
+            ended.append(self._recorder.between(since))
+        tracks = [track for track in ended if track]
+        for track in tracks:
+            self._worker.submit(track)
+        return tuple(track for track in tracks if not isinstance(track, BetweenShots))
 
     def _adopt(self, strategy: Strategy, orders: Orders) -> None:
         self._strategy, self._orders = orders.provisional or strategy, orders
@@ -157,12 +165,6 @@ class Controller:
             if self._orders.correction is not self._rig.correction:
                 self._rig.recalibrate(self._orders.correction)
             self._recorder.set_up(self._rig.correction, self._rig.homings)
-
-    def _limits(self, now: float) -> Limits:
-        """The rig's, at the lower speed to which its gate holds the paddle after a pause."""
-        if self._rig.state is RigState.PAUSED:
-            self._paused_at = now
-        return starting_limits(self._rig.limits, now - self._paused_at)
 
     def _follow_paddle(self, observation: Observation) -> None:
         """Take the paddle from the step count or, on a rig that has none, from the camera."""

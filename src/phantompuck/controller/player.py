@@ -10,9 +10,10 @@ from phantompuck.controller.orders import Orders
 from phantompuck.core.geometry import Vec
 from phantompuck.core.motion import Limits, Plan
 from phantompuck.core.observation import Observation
+from phantompuck.core.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Situation:
     """All that a `Player` knows at one frame."""
 
@@ -33,7 +34,7 @@ class Situation:
     """Whether the paddle may make a move that no moving puck has prompted."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Move:
     """A player's answer to one frame."""
 

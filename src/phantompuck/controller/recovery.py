@@ -47,6 +47,9 @@ class _Job(NamedTuple):
     nudge: Vec | None = None
 
 
+_PLAY = _Job()
+
+
 @dataclass(slots=True)
 class _Parking:
     place: Vec
@@ -62,7 +65,7 @@ class Recovery:
         self.looked_since: float | None = None
         """Set for one step, at the end of a look: when it began."""
         self._rng, self._still = random.Random(0), Stillness()
-        self._job = _Job()
+        self._job = _PLAY
         self._began = self._warned_at = self._learned_at = -math.inf
         self._looked_for: Orders | None = None
         self._parking: _Parking | None = None
@@ -79,8 +82,11 @@ class Recovery:
         is_free = is_gone and not situation.shot_in_flight
         is_stuck = self._still.seconds > NUDGE_AFTER_S or self._job.task is None
         if not (is_armed and (is_free or is_stuck)) or move.plan.is_stroke:
-            self._job = _Job()
+            self._job = _PLAY
             return move
+        if not (orders.look or has_slipped or is_stuck):
+            self._job = _PLAY
+            return self._work(situation, move)
         is_due = self._job.task is Task.HOME or now > self._warned_at + WARN_AGAIN_S
         tasks: dict[Task, list[Vec | None]] = {
             Task.LOOK: [None] * (orders.look and orders is not self._looked_for),
@@ -95,7 +101,7 @@ class Recovery:
     def _work(self, situation: Situation, move: Move) -> Move:
         (task, nudge), now = self._job, situation.now
         if task is Task.LOOK and now - self._began >= LOOK_S:
-            self._job, self._looked_for = _Job(), situation.orders
+            self._job, self._looked_for = _PLAY, situation.orders
             self.looked_since, self._learned_at = self._began, now + LEARN_S
         if task is Task.LOOK or (task is Task.PLAY and now < self._learned_at):
             self.task = Task.LOOK
@@ -110,7 +116,7 @@ class Recovery:
             return Move("warn", move.plan, notice=notice)
         self.task = Task.NUDGE if nudge else Task.HOME
         if nudge and math.dist(situation.paddle, nudge) < STILL_M / 4:
-            self._job, self._still, self._parking = _Job(), Stillness(), None
+            self._job, self._still, self._parking = _PLAY, Stillness(), None
         plan = Plan(nudge, speed_limit=NUDGE_M_S) if nudge else move.plan
         return Move(self.task.name.lower(), plan, notice=notice)
 

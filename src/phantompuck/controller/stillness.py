@@ -25,8 +25,9 @@ class Stillness:
             self._free_at = now + CLEAR_S
         elif puck is None:
             self._free_at = max(self._free_at, now + LET_GO_S)
-        if puck is None or now < self._free_at or abs(puck.state.place - self.place) > STILL_M:
-            self.place, self._since = puck.state.place if puck else self.place, now
+        place = puck.state.place if puck else self.place
+        if puck is None or now < self._free_at or abs(place - self.place) > STILL_M:
+            self.place, self._since = place, now
         self.seconds = now - self._since
         is_slid = puck is not None and -puck.state.vx - puck.velocity_sd > SLID_M_S
         self.may_be_handled = self.seconds > STUCK_S or (now < self._free_at and not is_slid)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,13 +30,14 @@ class Track:
         rows = list(observations)
 
         def points(column: Iterable[Vec | None]) -> NDArray[np.float64]:
-            return np.array([point or _UNSEEN for point in column]).reshape(-1, 2)
+            flat = chain.from_iterable([point or _UNSEEN for point in column])
+            return np.fromiter(flat, float, 2 * len(rows)).reshape(-1, 2)
 
         return cls(
             np.array([row.time for row in rows]),
-            points(row.puck for row in rows),
-            points(row.paddle_seen for row in rows),
-            points(row.paddle_stepped for row in rows),
+            points([row.puck for row in rows]),
+            points([row.paddle_seen for row in rows]),
+            points([row.paddle_stepped for row in rows]),
             np.array([row.landmarks for row in rows if row.landmarks]).reshape(-1, 4, 2),
         )
 

@@ -42,7 +42,7 @@ class Drive:
 
     def follow(self, plan: Plan | None, now: float) -> None:
         """From `now` on, follow `plan`, or brake if it is `None`."""
-        if plan != self._newest:
+        if plan is not self._newest and plan != self._newest:
             self._newest = plan
             self._inbox.append((now, plan))
 
@@ -54,10 +54,12 @@ class Drive:
             return place
         if ticks > self._tick:
             self._run_to(math.ceil(ticks))
-        back = min(self._tick - ticks, HISTORY_TICKS - 2)
+        back = self._tick - ticks
+        if back > HISTORY_TICKS - 2:
+            back = HISTORY_TICKS - 2
         whole = int(back)
-        later, earlier = self._history[-1 - whole], self._history[-2 - whole]
-        return self._on_step(later + (earlier - later) * (back - whole))
+        later = self._history[-1 - whole]
+        return self._on_step(later + (self._history[-2 - whole] - later) * (back - whole))
 
     def resting_point(self, time: float) -> Vec:
         """Where the paddle would stop, if it braked from `time` or the latest time asked about."""
@@ -69,10 +71,11 @@ class Drive:
     def _on_step(self, position: complex) -> Vec:
         per_m = self._steps_per_m
         x, y = position.real * per_m, position.imag * per_m
+        # Floor division rounds in a third of the time that `round` takes.
         if self._coupled:
-            a, b = round(x + y), round(x - y)
-            return (a + b) / 2 / per_m, (a - b) / 2 / per_m
-        return round(x) / per_m, round(y) / per_m
+            a, b = (x + y + 0.5) // 1.0, (x - y + 0.5) // 1.0
+            return (a + b) / 2.0 / per_m, (a - b) / 2.0 / per_m
+        return (x + 0.5) // 1.0 / per_m, (y + 0.5) // 1.0 / per_m
 
     def _run_to(self, last: int) -> None:
         while self._tick < last:
@@ -92,25 +95,43 @@ class Drive:
         end, target, drift, speed, _ = phase
         target += drift * (self._tick * TICK_S)
         position, velocity, remember = self._position, self._velocity, self._history.append
+        may_veer = speed and not self._keeps_clear(until - self._tick)
         (x0, y0), (x1, y1) = self._lane.low, self._lane.high
         drive = self._targets, self._twice_accel, self._kick, TICK_S
         for left in range(until - self._tick, 0, -1):
             gap = target - position
-            if not drift and abs(velocity) < 1e-9 and (abs(gap) < 1e-9 or not speed):
+            if drift:
+                target += drift * TICK_S
+            elif abs(velocity) < 1e-9 and (abs(gap) < 1e-9 or not speed):
                 self._history.extend([position] * min(left, HISTORY_TICKS))
                 self._rest = until - left, end, self._on_step(position)
                 break
             wanted = next_velocity(phase, gap, position, velocity, drive)
-            rest = position + self._run_out(wanted)
-            if speed and not (x0 <= rest.real <= x1 and y0 <= rest.imag <= y1):
-                wanted = self._with_room(position, velocity, wanted, rest)
-                # As in the firmware, any fraction of a step beyond a side is cut off.
-                position = complex(*self._box.clip(vec(position)))
+            if may_veer:
+                rest = position + self._run_out(wanted)
+                if not (x0 <= rest.real <= x1 and y0 <= rest.imag <= y1):
+                    wanted = self._with_room(position, velocity, wanted, rest)
+                    # As in the firmware, any fraction of a step beyond a side is cut off.
+                    position = complex(*self._box.clip(vec(position)))
             velocity = wanted
             position += velocity * TICK_S
-            target += drift * TICK_S
             remember(position)
         self._position, self._velocity, self._tick = position, velocity, until
+
+    def _keeps_clear(self, ticks: int) -> bool:
+        """Whether the paddle could still stop in time, whatever it does in the next `ticks`."""
+        velocity, gain = self._velocity, self._kick * ticks
+        span_s = (ticks + 1.5) * TICK_S + (abs(velocity) + gain) / self._twice_accel
+        # It would come to rest within `wide` of the line from here to `ahead`.
+        here, ahead, wide = self._position, self._position + velocity * span_s, gain * span_s
+        (x0, y0), (x1, y1) = self._lane.low, self._lane.high
+        x0, y0, x1, y1 = x0 + wide, y0 + wide, x1 - wide, y1 - wide
+        return (
+            x0 < here.real < x1
+            and y0 < here.imag < y1
+            and x0 < ahead.real < x1
+            and y0 < ahead.imag < y1
+        )
 
     def _run_out(self, velocity: complex) -> complex:
         """The way to rest after a tick at `velocity`, with another tick or one step to spare."""

@@ -51,10 +51,11 @@ def dot(a: complex, b: complex) -> float:
 
 def circle_entry(start: complex, change: complex, radius: float) -> float:
     """The multiple of `change` that takes `start` into a circle about the origin, or infinity."""
-    if (closing := -start.real * change.real - start.imag * change.imag) <= 0:
+    x, y, dx, dy = start.real, start.imag, change.real, change.imag
+    if (closing := -x * dx - y * dy) <= 0.0:
         return math.inf
-    outside = dot(start, start) - radius**2
-    discriminant = closing**2 - dot(change, change) * outside
+    outside = x * x + y * y - radius * radius
+    discriminant = closing * closing - (dx * dx + dy * dy) * outside
     if discriminant < 0:
         return math.inf
     return max(outside, 0.0) / (closing + math.sqrt(discriminant))

@@ -57,7 +57,7 @@ class Limits:
 
     def clip(self, plan: Plan) -> Plan:
         """The nearest plan that stays inside these limits."""
-        speed = min(plan.speed_limit, self.speed)
+        speed = plan.speed_limit if plan.speed_limit < self.speed else self.speed
         position, velocity = self.workspace.clip(plan.position), capped(plan.velocity, speed)
         if speed == plan.speed_limit and position == plan.position and velocity is plan.velocity:
             return plan

@@ -33,7 +33,7 @@ BRAKING = Phase(NEVER, 0j, 0j, speed=0.0)
 def phases_of(plan: Plan | None, limits: Limits, targets: Box) -> list[Phase]:
     if plan is None:
         return [BRAKING]
-    speed = min(plan.speed_limit, limits.speed)
+    speed = plan.speed_limit if plan.speed_limit < limits.speed else limits.speed
     point = complex(*targets.clip(plan.position))
     if not plan.is_stroke:
         return [Phase(NEVER, point, 0j, speed)]
@@ -58,11 +58,14 @@ def next_velocity(
     `drive` is the box that targets keep to, twice the deceleration to plan with, the most that
     velocity may change in the step, and the step's length in seconds.
     """
-    (_, _, drift, speed, share), (box, twice_accel, kick, dt), distance = phase, drive, abs(gap)
+    _, _, drift, speed, share = phase
+    box, twice_accel, kick, dt = drive
+    distance = abs(gap)
     # The closing speed from which whole steps of full braking just cover the distance.
-    closing = math.sqrt(twice_accel * distance + kick * kick / 4) - kick / 2
-    wanted = drift + gap * (share * (closing / distance if closing > kick else 1 / dt))
+    closing = math.sqrt(twice_accel * distance + 0.25 * kick * kick) - 0.5 * kick
+    wanted = gap * (share * (closing / distance if closing > kick else 1.0 / dt))
     if drift:
+        wanted += drift
         (x0, y0), (x1, y1), ahead = box.low, box.high, position + wanted * dt
         if not (x0 <= ahead.real <= x1 and y0 <= ahead.imag <= y1):
             wanted = complex(
@@ -71,8 +74,9 @@ def next_velocity(
             )
     if (size := abs(wanted)) > speed:
         wanted *= speed / size
-    if (size := abs(wanted - velocity)) > kick:
-        wanted = velocity + (wanted - velocity) * (kick / size)
+    change = wanted - velocity
+    if (size := abs(change)) > kick:
+        return velocity + change * (kick / size)
     return wanted
 
 
@@ -91,7 +95,8 @@ class Follower:
     ) -> tuple[complex, complex]:
         """The position and velocity at `end`, at most `COARSE_STEP_S` after `start`."""
         for phase in self._phases:
-            if (dt := min(end, phase.end * TICK_S) - start) > 0:
+            until = phase.end * TICK_S
+            if (dt := (end if end < until else until) - start) > 0:
                 gap = phase.origin + phase.drift * start - position
                 gap -= (velocity - phase.drift) * (dt / 2)  # as it will be in mid-step
                 drive = self._box, 2 * self._braking, self._acceleration * dt, dt

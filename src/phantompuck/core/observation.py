@@ -1,11 +1,10 @@
 """What a rig reports about the table."""
 
-from dataclasses import dataclass
-
 from phantompuck.core.geometry import Vec
+from phantompuck.core.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Sighting:
     """What one camera frame shows, in table coordinates. `None` means not seen."""
 
@@ -23,7 +22,7 @@ class Sighting:
     """Something large, such as an arm, is over the robot's half."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class MotorReport:
     """What the motors' side of a rig knows at one moment."""
 
@@ -36,7 +35,7 @@ class MotorReport:
     """On a rig with goal sensors, the goals for and against the robot since it was opened."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Observation:
     """One instant on the table: a `Sighting`, and the `MotorReport` for the same moment."""
 

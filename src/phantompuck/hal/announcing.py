@@ -1,6 +1,5 @@
 """What the rig tells the people at the table, and how it starts again after a pause."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -17,18 +16,15 @@ START_S = 1.0
 """For this long after a pause the paddle keeps to `START_M_S`, so a person sees that it is live."""
 DOUBLING_S = 0.25
 """Then its speed limit doubles this often."""
-
-
-def starting_speed(since_pause_s: float) -> float:
-    """The speed limit at this time after a pause has ended."""
-    doublings = max(since_pause_s - START_S, 0.0) / DOUBLING_S
-    # Eight doublings are more than any drive's speed.
-    return START_M_S * 2**doublings if doublings < 8 else math.inf
+STARTED_S = START_S + 8 * DOUBLING_S
+"""Eight doublings are more than any drive's speed."""
 
 
 def starting_limits(limits: Limits, since_pause_s: float) -> Limits:
     """`limits`, slowed to the starting speed while that is the lower."""
-    speed = starting_speed(since_pause_s)
+    if since_pause_s >= STARTED_S:
+        return limits
+    speed = START_M_S * 2 ** (max(since_pause_s - START_S, 0.0) / DOUBLING_S)
     return replace(limits, speed=speed) if speed < limits.speed else limits
 
 

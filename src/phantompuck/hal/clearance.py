@@ -76,7 +76,7 @@ class RailGuard:
     @property
     def long_blind(self) -> bool:
         """Whether the marker has been unseen for so long that people may take the rig for idle."""
-        return self._is_unseen_for(NOTICED_S)
+        return self._unseen_frames > 0 and self._is_unseen_for(NOTICED_S)
 
     def start_afresh(self) -> None:
         """Call this when homing has ended."""
@@ -86,7 +86,8 @@ class RailGuard:
     def observe(self, observation: Observation, playing: bool) -> None:
         """While `playing`, this raises `RigFault` on a large slip or a marker that stays unseen."""
         time, seen, before = observation.time, observation.paddle_seen, self._stepped
-        self._stepped = stepped = _point(observation.paddle_stepped)
+        counted = observation.paddle_stepped
+        self._stepped = stepped = None if counted is None else complex(*counted)
         self._velocity = 0j
         if stepped is not None and before is not None and time > self._time:
             self._frame_s = time - self._time
@@ -110,11 +111,11 @@ class RailGuard:
 
     def permit(self, plan: Plan | None, now: float) -> Plan | None:
         """What the motors may follow until the next frame: `plan`, one near it, or `None`."""
-        patience = BLIND_STROKE_FRAMES if plan and plan.is_stroke else BLIND_FRAMES
-        if self.expects_marker and self._unseen_frames >= patience:
-            plan = None
-        elif plan and self._stepped is not None and self.expects_marker:
-            plan = self._clear_of_rails(plan, self._stepped, now)
+        if plan and self.expects_marker:
+            if self._unseen_frames >= (BLIND_STROKE_FRAMES if plan.is_stroke else BLIND_FRAMES):
+                plan = None
+            elif self._stepped is not None:
+                plan = self._clear_of_rails(plan, self._stepped, now)
         self._sent.append((now, plan))
         return plan
 
@@ -215,7 +216,3 @@ class RailGuard:
         if (safe := self._rails.clip(true, margin + TARGET_MARGIN_M)) != true:
             target = self._limits.workspace.clip(vec(complex(*safe) - offset))
         return Plan(target, speed_limit=speed_limit)
-
-
-def _point(position: Vec | None) -> complex | None:
-    return None if position is None else complex(*position)

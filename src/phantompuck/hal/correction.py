@@ -16,7 +16,7 @@ class Correction:
     delay_s: float = 0.0
 
     def apply(self, sighting: Sighting) -> Sighting:
-        if not (self.turn_rad or self.delay_s or any(self.shift_m)):
+        if not (self.turn_rad or self.delay_s or self.shift_m != (0.0, 0.0)):
             return sighting
         return Sighting(
             sighting.time - self.delay_s,

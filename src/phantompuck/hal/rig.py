@@ -47,6 +47,9 @@ class RigState(enum.StrEnum):
     STOPPED = "stopped"
 
 
+LIVE = (RigState.ARMED, RigState.PAUSED)
+
+
 class RigStopped(RigFault):
     """Nothing new has failed: the rig was asked to move while it was stopped."""
 
@@ -90,7 +93,7 @@ class Rig(Closeable):
         self._homed = False
         self._plan: Plan | None = None
         self._fed = False
-        self._intruded_at = self._hidden_at = self._resumed_at = -math.inf
+        self._intruded_at = self._hidden_at = self._paused_at = -math.inf
         self._announcer = announcing.Announcer()
         self._rail_guard = RailGuard(spec, expects_marker)
         self._homing_from: Vec | None = None
@@ -100,6 +103,11 @@ class Rig(Closeable):
     @property
     def state(self) -> RigState:
         return self._state
+
+    @property
+    def present_limits(self) -> Limits:
+        """`limits`, with the lower speed to which the paddle is held for a while after a pause."""
+        return announcing.starting_limits(self.limits, self.clock.now() - self._paused_at)
 
     @property
     def stop_cause(self) -> str | None:
@@ -122,7 +130,7 @@ class Rig(Closeable):
         """
         try:
             with self._lock:
-                if not self._fed and self._state in (RigState.ARMED, RigState.PAUSED):
+                if not self._fed and self._state in LIVE:
                     self._feed()
                 self._fed = False
             seen = self.correction.apply(self._sensor.read())
@@ -234,46 +242,45 @@ class Rig(Closeable):
 
     def _feed(self) -> Plan | None:
         """Give the motors the standing plan, as far as it is safe. Returns it as limited."""
-        plan, now = self._plan, self.clock.now()
-        if plan and (speed := announcing.starting_speed(now - self._resumed_at)) < plan.speed_limit:
-            plan = replace(self.limits, speed=speed).clip(plan)
-        permitted = self._rail_guard.permit(plan, now)
+        plan, limits = self._plan, self.present_limits
+        if plan and limits is not self.limits:
+            plan = limits.clip(plan)
+        permitted = self._rail_guard.permit(plan, self.clock.now())
         self._motors.follow(permitted)
         return permitted or plan
 
     def _guard(self, observation: Observation) -> None:
+        now, state = self.clock.now(), self._state
         if observation.intrusion and self.spec.safety.stop_for_intrusion:
-            self._intruded_at = self.clock.now()
-        is_live = self._state in (RigState.ARMED, RigState.PAUSED)
+            self._intruded_at = now
+        is_live = state in LIVE
         # A hand may hide the marker, or push the paddle, for as long as it likes.
         self._rail_guard.observe(observation, playing=is_live and not self._intruded())
-        if is_live and self._rail_guard.long_blind:
-            self._hidden_at = self.clock.now()
-        match self._state:
-            case RigState.HOMING:
-                self._refuse_if_intruded()
-                if not self._homed:
-                    self._rail_guard.check_homing(self.clock.now(), self._homing_from)
-            case RigState.ARMED if self._clear_s() < CLEAR_S:
-                self._state, self._plan = RigState.PAUSED, None
-                self._feed()
-            case RigState.PAUSED if self._clear_s() >= CLEAR_S:
-                self._state, self._resumed_at = RigState.ARMED, self.clock.now()
         if is_live:
-            self._announcer.say(self._news())
+            self._pause_or_resume(now)
+        elif state is RigState.HOMING:
+            self._refuse_if_intruded()
+            if not self._homed:
+                self._rail_guard.check_homing(now, self._homing_from)
 
-    def _news(self) -> str | None:
-        """The announcement for a rig that is armed or paused."""
-        if self._state is RigState.ARMED:
-            speed = announcing.starting_speed(self.clock.now() - self._resumed_at)
-            return announcing.STARTING if speed < self.limits.speed else None
-        if self._clear_s() > GONE_S:
-            return announcing.RESUMING
-        return announcing.PAUSED if self._intruded() else announcing.MARKER_HIDDEN
-
-    def _clear_s(self) -> float:
-        """For how long there has been no cause to pause."""
-        return self.clock.now() - max(self._intruded_at, self._hidden_at)
+    def _pause_or_resume(self, now: float) -> None:
+        """For a rig that is armed or paused. It also tells the people at the table."""
+        if self._rail_guard.long_blind:
+            self._hidden_at = now
+        clear_s = now - max(self._intruded_at, self._hidden_at)
+        was_paused = self._state is RigState.PAUSED
+        if was_paused or clear_s < CLEAR_S:
+            self._paused_at = now
+        if clear_s >= CLEAR_S:
+            self._state = RigState.ARMED
+            news = None if self.present_limits is self.limits else announcing.STARTING
+        else:
+            self._state, self._plan = RigState.PAUSED, None
+            if not was_paused:
+                self._feed()
+            news = announcing.PAUSED if self._intruded() else announcing.MARKER_HIDDEN
+            news = announcing.RESUMING if clear_s > GONE_S else news
+        self._announcer.say(news)
 
     def _intruded(self) -> bool:
         return self.clock.now() < self._intruded_at + CLEAR_S

@@ -18,7 +18,7 @@ from phantompuck.core.spec.board import DriveSpec
 from phantompuck.hal.kind import rig_kind
 from phantompuck.hal.rig import Rig
 from phantompuck.sim import Event, Hidden, Policy, Scene, World
-from phantompuck.sim.opponent import Opponent, home_position
+from phantompuck.sim.opponent import Opponent, Path, home_position
 from phantompuck.sim.referee import Referee, Score
 from phantompuck.sim.sensing import CameraNoise, Tracker
 
@@ -27,6 +27,10 @@ SHORT_OF_HOME_M = 0.03
 """Homing ends this far short of the end of travel, which lost steps may have put in the rail."""
 TOUCH_OFF_S = 0.3
 """How long homing takes once the paddle has arrived."""
+TIMED_OUT = (
+    f"The motors had no word from the host for {WATCHDOG_S * 1e3:.0f} ms, and braked. "
+    "Close whatever keeps this computer busy, then arm again."
+)
 
 
 def simulated(
@@ -59,7 +63,7 @@ class SimulatedSensor:
 
     def read(self) -> Sighting:
         newest = math.floor((self._clock.now() - self._delay_s) * self._fps)
-        self._frame = max(self._frame + 1, newest)
+        self._frame = newest if newest > self._frame else self._frame + 1
         noise, on_time = self._noise.draw(), self._frame / self._fps
         stamp = on_time + noise.jitter_s
         self._clock.sleep_until(stamp + self._delay_s)
@@ -117,7 +121,8 @@ class SimulatedMotors:
         now = self._clock.now()
         self._world.advance_to(now)
         position = self._drive.position(min(time, now))
-        self._raise_if_timed_out()
+        if self._drive.timed_out:
+            raise RigFault(TIMED_OUT)
         if self._homing and now >= self._homed_at:
             self._homing = False
             self._world.mend("lost-steps")
@@ -146,7 +151,8 @@ class SimulatedMotors:
         if self._armed:
             now = self._clock.now()
             self._drive.follow(plan, now, now + WATCHDOG_S)
-            self._raise_if_timed_out()
+            if self._drive.timed_out:
+                raise RigFault(TIMED_OUT)
 
     def halt(self) -> None:
         self._armed = False
@@ -157,13 +163,6 @@ class SimulatedMotors:
 
     def close(self) -> None:
         self.halt()
-
-    def _raise_if_timed_out(self) -> None:
-        if self._drive.timed_out:
-            raise RigFault(
-                f"The motors had no word from the host for {WATCHDOG_S * 1e3:.0f} ms, and braked. "
-                "Close whatever keeps this computer busy, then arm again."
-            )
 
 
 class Simulation:
@@ -222,13 +221,18 @@ class Simulation:
         """Put a hand over `point`, or take it away."""
         self._present().intrude(point)
 
-    def set_opponent(self, policy: Policy | None) -> None:
+    def set_opponent(self, policy: Policy | Path | None) -> None:
         """Let `policy` play the far side, or clear that side."""
         with self._world.lock:
-            world = self._present()
-            old, self._opponent = self._opponent, Opponent(world, policy) if policy else None
+            world, old, self._opponent = self._present(), self._opponent, None
+            if isinstance(policy, Path):
+                world.seat_opponent(policy, policy.top_speed)
+            elif policy:
+                self._opponent = Opponent(world, policy)
+                world.seat_opponent(self._opponent, policy.drive.max_speed_m_s)
+            else:
+                world.seat_opponent(None)
             world.replace_actor(old, self._opponent)
-            world.seat_opponent(self._opponent, policy.drive.max_speed_m_s if policy else 0.0)
 
     def start_game(self, in_play: Callable[[], bool] | None = None) -> None:
         """Bring in a referee, who serves from now on and counts from 0:0.

@@ -4,7 +4,7 @@ A policy always plays from the near end, as the robot does. The table is turned 
 so the same policy can play either side.
 """
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from phantompuck.core.drive import Drive
 from phantompuck.core.geometry import Vec, vec
@@ -27,6 +27,17 @@ class Policy(Protocol):
         """Answer one camera frame, which arrives at rig time `now`."""
 
 
+@runtime_checkable
+class Path(Protocol):
+    """Moves the far paddle by the clock alone, so it needs no camera and no drive."""
+
+    @property
+    def top_speed(self) -> float: ...
+
+    def position(self, time: float) -> Vec:
+        """In the table's own coordinates."""
+
+
 class Person:
     """Marks a policy that sees with its own eyes: at the camera's rate, with none of its errors."""
 
@@ -41,6 +52,7 @@ class Opponent:
         self._limits = policy.drive.limits
         self._drive = Drive(policy.drive, home_position(policy.drive))
         self._far_corner = complex(spec.table.length_m, spec.table.width_m)
+        self._frame_s = 1 / spec.camera.fps
         self._noise: CameraNoise | None = None
         self._delay_s = self._lag_s = 0.0
         if not isinstance(policy, Person):
@@ -48,28 +60,26 @@ class Opponent:
             self._delay_s, self._lag_s = spec.camera.delay_s, world.hidden.camera.lag_s
 
     def position(self, time: float) -> Vec:
-        return vec(self._far_corner - complex(*self._drive.position(time)))
+        x, y = self._drive.position(time)
+        return self._far_corner.real - x, self._far_corner.imag - y
 
     def act(self) -> None:
-        now, camera = self.due, self._world.spec.camera
+        now, corner = self.due, self._far_corner
         noise = self._noise.draw() if self._noise else NO_NOISE
-        self.due += 1 / camera.fps
+        self.due += self._frame_s
         stamp = now - self._delay_s
         puck, robot, own = self._world.places(min(stamp - self._lag_s - noise.jitter_s, now))
         seen = Observation(
             stamp,
-            puck=None if noise.puck_lost else self._turned(puck, noise.puck),
-            paddle_seen=None if noise.paddle_lost else self._turned(own, noise.paddle),
-            paddle_stepped=self._drive.position(stamp),
-            opponent=self._turned(robot, noise.opponent),
+            None if puck is None or noise.puck_lost else vec(corner - puck + noise.puck),
+            None if own is None or noise.paddle_lost else vec(corner - own + noise.paddle),
+            self._drive.position(stamp),
+            vec(corner - robot + noise.opponent),
         )
         self._drive.follow(self._limits.clip(self._policy.plan(seen, now)), now)
 
     def notice(self, event: Event) -> None:
         """A player knows only what it sees."""
-
-    def _turned(self, point: complex | None, noise: complex) -> Vec | None:
-        return None if point is None else vec(self._far_corner - point + noise)
 
 
 def home_position(drive: DriveSpec) -> Vec:

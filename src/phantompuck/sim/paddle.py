@@ -41,11 +41,11 @@ class Paddle:
 
     def position_at(self, time: float) -> complex:
         x, y = self.source.position(time)
-        return (x + y * 1j) * self.scale + self.shift
+        return complex(x * self.scale, y * self.scale) + self.shift
 
-    def velocity_at(self, time: float) -> complex:
-        moved = self.position_at(time) - self.position_at(time - VELOCITY_WINDOW_S)
-        return moved / VELOCITY_WINDOW_S
+    def velocity_at(self, time: float, position: complex) -> complex:
+        """`position` is `position_at(time)`, which every caller already has."""
+        return (position - self.position_at(time - VELOCITY_WINDOW_S)) / VELOCITY_WINDOW_S
 
     def recheck(self) -> None:
         """The puck has changed course, so forget for how long it was out of reach."""

@@ -65,8 +65,10 @@ class Puck:
     def run(self, until: float, paddles: Sequence[Paddle]) -> float:
         """Returns a time before which nothing more can happen to the puck."""
         while self.time < until and (leg := self._leg):
-            end, first = min(until, leg.end), None
+            end, first = until if until < leg.end else leg.end, None
             for paddle in paddles:
+                if paddle.clear_until >= end:
+                    continue
                 if contact := paddle.first_contact(leg, self.time, end):
                     end, first = contact.time, (paddle, contact)
             self.time = end
@@ -154,7 +156,8 @@ class Puck:
 
     def _touch(self, leg: Leg, paddle: Paddle, contact: Contact) -> None:
         now, normal = self.time, contact.normal
-        position, before, push = leg.position_at(now), self._motion(leg), paddle.velocity_at(now)
+        position, before, centre = leg.position_at(now), self._motion(leg), paddle.position_at(now)
+        push = paddle.velocity_at(now, centre)
         closing = dot(push - before.velocity, normal)
         returned = now - PINCH_S < paddle.touched_at <= self._bounced_at
         if returned and dot(push, normal) > MIN_IMPACT_M_S:
@@ -174,7 +177,7 @@ class Puck:
         fresh, paddle.touched_at = now - paddle.touched_at > SAME_TOUCH_S, now
         self._launch(position, *after)
         if fresh:
-            places = vec(position), vec(paddle.position_at(now))
+            places = vec(position), vec(centre)
             self._emit(Touch(now, paddle.side, *places, vec(before.velocity), vec(after.velocity)))
 
     def _pushed(

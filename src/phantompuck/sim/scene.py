@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from phantompuck.core.geometry import Vec
+from phantompuck.core.records import record
 
 Side = Literal["robot", "opponent"]
 End = Literal["near", "far"]
@@ -12,7 +13,7 @@ Rail = Literal["right", "left", "near", "far", "corner"]
 """The right rail is y = 0."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Scene:
     puck: Vec | None
     puck_velocity: Vec

@@ -2,12 +2,13 @@
 
 import cmath
 import math
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from phantompuck.core.geometry import Vec, vec
 from phantompuck.core.observation import Sighting
+from phantompuck.core.records import record
 from phantompuck.sim.hidden import JITTER_S
 from phantompuck.sim.world import World
 
@@ -23,7 +24,8 @@ LOG_WILD_M = (math.log(0.08), 1.0)
 LONGEST_GLITCH_S = 2.0
 
 
-class FrameNoise(NamedTuple):
+@record
+class FrameNoise:
     """The random errors of one frame."""
 
     jitter_s: float
@@ -49,7 +51,7 @@ class CameraNoise:
     def __init__(self, world: World, purpose: str) -> None:
         self._rng = np.random.default_rng(world.random(purpose).getrandbits(64))
         self._camera = world.spec.camera
-        self._waiting: list[FrameNoise] = []
+        self._waiting: list[tuple[Any, ...]] = []
 
     def draw(self) -> FrameNoise:
         if not self._waiting:  # Drawing a block at a time is many times faster.
@@ -57,10 +59,9 @@ class CameraNoise:
             jitter = rng.normal(0.0, JITTER_S, BLOCK_FRAMES).clip(-widest, widest)
             noise = rng.normal(0.0, self._camera.noise_m, (3, 2 * BLOCK_FRAMES)).view(np.complex128)
             lost = rng.random((2, BLOCK_FRAMES)) < DROPOUT_SHARE
-            self._waiting = [*map(FrameNoise, jitter.tolist(), *noise.tolist(), *lost.tolist())][
-                ::-1
-            ]
-        return self._waiting.pop()
+            self._waiting = [*zip(jitter.tolist(), *noise.tolist(), *lost.tolist(), strict=True)]
+            self._waiting.reverse()
+        return FrameNoise(*self._waiting.pop())
 
 
 class Tracker:
@@ -82,20 +83,15 @@ class Tracker:
         puck, paddle, opponent = world.places(exposed)
         hidden = world.hidden
         turn, shift = cmath.rect(1.0, hidden.camera.turn_rad), complex(*hidden.camera.shift_m)
-
-        def seen(point: complex, noise: complex) -> Vec:
-            point = point * turn + shift + noise
-            return point.real, point.imag
-
         if hidden.glitch_share and puck is not None:
             puck = self._glitched(puck, exposed)
         marker = paddle + (paddle - self._centre) * hidden.marker_parallax
         intruder = world.intruder(exposed)
         return Sighting(
             stamp,
-            None if puck is None or errors.puck_lost else seen(puck, errors.puck),
-            None if errors.paddle_lost else seen(marker, errors.paddle),
-            None if opponent is None else seen(opponent, errors.opponent),
+            None if puck is None or errors.puck_lost else vec(puck * turn + shift + errors.puck),
+            None if errors.paddle_lost else vec(marker * turn + shift + errors.paddle),
+            None if opponent is None else vec(opponent * turn + shift + errors.opponent),
             self._landmarks(stamp) if stamp >= self._landmarks_due else (),
             intruder is not None and intruder[0] < self._centre.real,
         )

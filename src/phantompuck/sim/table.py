@@ -4,22 +4,18 @@ pymunk notices a contact only at the end of a step, by when the puck has sunk in
 wrong. So a swept query finds the impact first, and the solver runs with the puck placed just there.
 """
 
-import cmath
 import itertools
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import pymunk
 
 from phantompuck.core.geometry import Box, Vec, capped, vec
 from phantompuck.core.spec import RigSpec
-from phantompuck.core.spec.physics import Physics
 from phantompuck.sim.hidden import Hidden
+from phantompuck.sim.outline import RailPlaces, sections
 from phantompuck.sim.scene import End, Rail
 
-SIDE_PIECES = 24
-CORNER_PIECES = 12
 SKIN_M = 1e-6
 """The puck is kept this far off a rail, so that its next sweep starts in the clear."""
 OVERLAP_M = 1e-8
@@ -45,7 +41,7 @@ class Motion(NamedTuple):
 class Table:
     def __init__(self, spec: RigSpec, hidden: Hidden) -> None:
         radius, paddle_radius = spec.puck.radius_m, spec.need_paddle().radius_m
-        self._spec, self._hidden, self._physics = spec, hidden, hidden.physics
+        self._spec, self._hidden, self._places = spec, hidden, RailPlaces.of(spec, hidden)
         self._reach = radius + paddle_radius
         self._space = pymunk.Space()
         self._space.collision_slop = SKIN_M
@@ -65,24 +61,17 @@ class Table:
         self._rails: dict[pymunk.Shape, Rail] = {}
         self._unmet: dict[pymunk.Shape, tuple[Vec, Vec]] = {}
         """The pieces that the solver does not have yet. A short episode meets only a few."""
-        for rail, start, end in outline(spec, hidden):
-            ends = vec(start), vec(end)
-            piece = pymunk.Segment(self._thick.static_body, *ends, radius)
-            self._rails[piece], self._unmet[piece] = rail, ends
-            if rail in ("near", "far"):
-                # A sweep can miss a segment's rounded end, which matters where that is a goal post.
-                for point in ends:
-                    self._rails[pymunk.Circle(self._thick.static_body, radius, point)] = rail
-        self._thick.add(*self._rails)
+        self._unbuilt = list(sections(spec, hidden))
+        """Nor does this space have a section before the puck comes near it."""
 
         warp = max(abs(w.bow_m) + abs(w.skew_m) for w in (hidden.right_warp, hidden.left_warp))
         corner = max(spec.table.corner_radius_m - radius, 0.0) * (1 - math.sqrt(0.5))
-        rooms = [_rail_box(spec, hidden.physics, complex(*place)) for place in spec.table.corners]
+        rooms = [self._places.box(complex(*place)) for place in spec.table.corners]
         near, right = (max(room.low[axis] for room in rooms) for axis in (0, 1))
         far, left = (min(room.high[axis] for room in rooms) for axis in (0, 1))
         self._free_area = Box((near, right), (far, left)).inset(radius + warp + corner + 0.001)
         self._middle = complex(*self._free_area.centre)
-        middle = _rail_box(spec, hidden.physics, complex(*spec.table.surface.centre))
+        middle = self._places.box(complex(*spec.table.surface.centre))
         self.lines: dict[End, tuple[float, float]] = {
             "near": (near + radius + 2 * SKIN_M, middle.low[0]),
             "far": (far - radius - 2 * SKIN_M, middle.high[0]),
@@ -109,9 +98,7 @@ class Table:
             return position
         radius = self._spec.puck.radius_m
         corner = max(self._spec.table.corner_radius_m, radius)
-        core = complex(
-            *_rail_box(self._spec, self._physics, position).inset(corner).clip(vec(position))
-        )
+        core = complex(*self._places.box(position).inset(corner).clip(vec(position)))
         position = core + complex(*capped(vec(position - core), corner - radius))
         while rails := self.rails_near(position, 0.0):
             position = max(rails, key=lambda rail: abs(rail.position - position)).position
@@ -119,6 +106,7 @@ class Table:
 
     def sweep(self, start: complex, end: complex) -> Impact | None:
         """The first rail that the puck meets on the straight way from `start` to `end`."""
+        self._build_near(start, end, 0.0)
         hit = self._thick.segment_query_first(vec(start), vec(end), 0.0, EVERYTHING)
         if hit is None:
             return None
@@ -126,12 +114,14 @@ class Table:
 
     def rails_near(self, position: complex, distance: float) -> list[Impact]:
         """The rails that the puck is within `distance` of touching."""
+        self._build_near(position, position, distance)
         return [
             self._impact(n) for n in self._thick.point_query(vec(position), distance, EVERYTHING)
         ]
 
     def bounce(self, impact: Impact, puck: Motion, restitution: float, friction: float) -> Motion:
         position = impact.position - impact.normal * (SKIN_M + OVERLAP_M)
+        self._build_near(position, position, SKIN_M)
         for near in self._thick.point_query(vec(position), SKIN_M, EVERYTHING):
             if ends := self._unmet.pop(near.shape, None):
                 self._space.add(_neutral(pymunk.Segment(self._space.static_body, *ends, 0.0)))
@@ -148,6 +138,28 @@ class Table:
         after = self._solve(position, puck, restitution, friction)
         self._paddle.position = PARKED
         return after
+
+    def _build_near(self, start: complex, end: complex, distance: float) -> None:
+        """Build the sections that the puck could come within `distance` of, on this way."""
+        radius = self._spec.puck.radius_m
+        (x0, x1), (y0, y1) = sorted((start.real, end.real)), sorted((start.imag, end.imag))
+        reach = radius + distance + 2 * SKIN_M
+        x0, y0, x1, y1 = x0 - reach, y0 - reach, x1 + reach, y1 + reach
+        for section in self._unbuilt.copy():
+            rail, points, low, high = section
+            if x1 < low.real or x0 > high.real or y1 < low.imag or y0 > high.imag:
+                continue
+            self._unbuilt.remove(section)
+            shapes: list[pymunk.Shape] = []
+            for ends in itertools.pairwise(map(vec, points)):
+                if math.dist(*ends) > SKIN_M:
+                    shapes.append(pymunk.Segment(self._thick.static_body, *ends, radius))
+                    self._unmet[shapes[-1]] = ends
+            if shapes and rail in ("near", "far"):
+                # A sweep can miss a segment's rounded end, which matters where that is a goal post.
+                shapes += [pymunk.Circle(self._thick.static_body, radius, vec(p)) for p in points]
+            self._rails.update(dict.fromkeys(shapes, rail))
+            self._thick.add(*shapes)
 
     def _solve(self, at: complex, puck: Motion, restitution: float, friction: float) -> Motion:
         body = self._puck
@@ -166,58 +178,3 @@ def _neutral(shape: pymunk.Shape) -> pymunk.Shape:
     """pymunk multiplies the two shapes' coefficients, so these leave the puck's to decide."""
     shape.elasticity = shape.friction = 1.0
     return shape
-
-
-def _rail_box(spec: RigSpec, physics: Physics, place: complex) -> Box:
-    """Where the four rails are, level with `place`, by their insets and skews."""
-    length, width = spec.table.length_m, spec.table.width_m
-    x, y = place.real - length / 2, place.imag - width / 2
-    near, far, right, left = physics.near, physics.far, physics.right, physics.left
-    return Box(
-        (near.inset_m - near.skew * y, right.inset_m + right.skew * x),
-        (length - far.inset_m - far.skew * y, width - left.inset_m + left.skew * x),
-    )
-
-
-def _displaced(spec: RigSpec, physics: Physics, point: complex) -> complex:
-    """A point of the nominal table, stretched to lie between the rails as they really are."""
-    along, across = point.real / spec.table.length_m, point.imag / spec.table.width_m
-    for _ in range(2):  # moving along a skewed rail changes where that rail is
-        room = _rail_box(spec, physics, point)
-        (x0, y0), (x1, y1) = room.low, room.high
-        point = complex(x0 + (x1 - x0) * along, y0 + (y1 - y0) * across)
-    return point
-
-
-def outline(spec: RigSpec, hidden: Hidden) -> Iterator[tuple[Rail, complex, complex]]:
-    """The rails as straight pieces, with a gap for each goal."""
-    table = spec.table
-    length, width, corner = table.length_m, table.width_m, table.corner_radius_m
-    shares = [piece / SIDE_PIECES for piece in range(SIDE_PIECES + 1)]
-    side = [corner + share * (length - 2 * corner) for share in shares]
-    lines: list[tuple[Rail, list[complex]]] = [
-        ("right", [complex(x, hidden.right_warp.at(s)) for x, s in zip(side, shares, strict=True)]),
-        (
-            "left",
-            [complex(x, width - hidden.left_warp.at(s)) for x, s in zip(side, shares, strict=True)],
-        ),
-    ]
-    post = (width - table.goal_width_m) / 2
-    ends: tuple[tuple[Rail, float], ...] = (("near", 0.0), ("far", length))
-    for rail, x in ends:
-        lines.append((rail, [complex(x, corner), complex(x, post)]))
-        lines.append((rail, [complex(x, width - post), complex(x, width - corner)]))
-    for quarter, centre in enumerate(
-        [
-            complex(length - corner, width - corner),
-            complex(corner, width - corner),
-            complex(corner, corner),
-            complex(length - corner, corner),
-        ]
-    ):
-        turns = [quarter + piece / CORNER_PIECES for piece in range(CORNER_PIECES + 1)]
-        lines.append(("corner", [centre + cmath.rect(corner, t * math.pi / 2) for t in turns]))
-    for rail, points in lines:
-        for start, end in itertools.pairwise(_displaced(spec, hidden.physics, p) for p in points):
-            if abs(end - start) > SKIN_M:
-                yield rail, start, end

@@ -89,6 +89,8 @@ class World:
         return random.Random(f"{purpose} {self._seed} {self._run}")
 
     def advance_to(self, time: float) -> None:
+        if time <= self._puck.time:  # Most calls repeat a time, and need no lock.
+            return
         with self.lock:
             if time >= self._idle_until:
                 self._run_to(time)
@@ -104,7 +106,7 @@ class World:
                 None if puck is None else vec(puck),
                 vec(leg.velocity_at(time) if leg else 0j),
                 vec(paddle),
-                vec(self._robot.velocity_at(time)),
+                vec(self._robot.velocity_at(time, paddle)),
                 None if opponent is None else vec(opponent),
                 self.intruder(time),
             )
@@ -126,6 +128,8 @@ class World:
             )
 
     def intruder(self, time: float) -> Vec | None:
+        if not self._intruders:
+            return None
         with self.lock:
             for since, point in reversed(self._intruders):
                 if since <= time:

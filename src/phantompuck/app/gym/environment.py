@@ -14,6 +14,7 @@ from phantompuck.app.gym.policy import (
     Floats,
     Policy,
     PolicyOpponent,
+    feature_bounds,
     plan_for,
     true_features,
 )
@@ -59,7 +60,7 @@ class AirHockey(gymnasium.Env[Floats, Floats]):
         Options.parse(self._defaults)
         if isinstance(opponent, str):
             check_opponent(opponent)
-        self.observation_space = FeatureReader(self.rig_spec).space
+        self.observation_space = gymnasium.spaces.Box(*feature_bounds(self.rig_spec))
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (2,), np.float32)
         self.metadata = AirHockey.metadata | {"render_fps": self.rig_spec.camera.fps}
         self.render_mode, self._renderer = render_mode, None
@@ -99,7 +100,7 @@ class AirHockey(gymnasium.Env[Floats, Floats]):
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         try:
-            self._rig.send(plan_for(action, self._rig.limits.workspace))
+            self._rig.send(plan_for(action, self._rig.limits))
             self.observation = self._rig.observe()
         except RigFault as fault:  # The safety gate has stopped the rig, as it would a real one.
             info = self._info(self.simulation.truth(), success=False) | {"stopped": str(fault)}
@@ -127,11 +128,13 @@ class AirHockey(gymnasium.Env[Floats, Floats]):
         return np.ascontiguousarray(picture[..., ::-1])
 
     def _info(self, scene: Scene, success: bool) -> dict[str, Any]:
-        info = {"state": true_features(scene), "touched": self._touched}
+        info: dict[str, Any] = {"state": true_features(scene), "touched": self._touched}
         if not self._is_game:
-            return info | {"is_success": success}
-        score = self.simulation.score()
-        return info | {"goals_for": score.robot.goals, "goals_against": score.opponent.goals}
+            info["is_success"] = success
+        else:
+            score = self.simulation.score()
+            info["goals_for"], info["goals_against"] = score.robot.goals, score.opponent.goals
+        return info
 
     def _move_paddle(self, place: Vec) -> None:
         limits = self._rig.limits

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from phantompuck.app.jobs.match import Game, play_match
@@ -14,7 +13,7 @@ from phantompuck.controller.estimation import PuckFilter, TableModel
 from phantompuck.controller.player import Move, Situation
 from phantompuck.core.errors import BadInput
 from phantompuck.core.geometry import Box, Vec
-from phantompuck.core.motion import Plan
+from phantompuck.core.motion import Limits, Plan
 from phantompuck.core.observation import Observation
 from phantompuck.core.spec import RigSpec
 from phantompuck.sim import Scene
@@ -28,39 +27,45 @@ FEATURES = (
     *("opponent_x", "opponent_y", "opponent_seen"),
 )
 FASTEST_M_S = 20.0
+NO_PUCK, NO_OPPONENT = (0.0, 0.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+
+
+def feature_bounds(spec: RigSpec) -> tuple[Floats, Floats]:
+    length, width, fast = spec.table.length_m, spec.table.width_m, FASTEST_M_S
+    low = [0, 0, -fast, -fast, 0, 0, 0, -fast, -fast, 0, 0, 0]
+    high = [length, width, fast, fast, 1, length, width, fast, fast, length, width, 1]
+    return np.array(low, np.float32), np.array(high, np.float32)
 
 
 class FeatureReader:
     """Turns each observation into `FEATURES`. What is not seen is all zeros."""
 
     def __init__(self, spec: RigSpec) -> None:
-        length, width, fast = spec.table.length_m, spec.table.width_m, FASTEST_M_S
-        low = [0, 0, -fast, -fast, 0, 0, 0, -fast, -fast, 0, 0, 0]
-        high = [length, width, fast, fast, 1, length, width, fast, fast, length, width, 1]
-        self.space = spaces.Box(np.array(low, np.float32), np.array(high, np.float32))
+        self._low, self._high = feature_bounds(spec)
         self._filter = PuckFilter(TableModel.nominal(spec), spec.camera.noise_m)
-        self._paddle, self._velocity = complex(*spec.need_drive().limits.workspace.centre), 0j
+        self._paddle = (*spec.need_drive().limits.workspace.centre, 0.0, 0.0)
         self._paddle_time = -math.inf
 
     def read(self, seen: Observation) -> Floats:
-        puck = self._filter.update(seen.time, seen.puck)
-        if (place := seen.paddle_stepped or seen.paddle_seen) and seen.time > self._paddle_time:
-            self._velocity = (complex(*place) - self._paddle) / (seen.time - self._paddle_time)
-            self._paddle, self._paddle_time = complex(*place), seen.time
-        space = self.space
-        features = (
-            *((puck.state.x, puck.state.y, puck.state.vx, puck.state.vy, 1) if puck else (0,) * 5),
-            *(self._paddle.real, self._paddle.imag, self._velocity.real, self._velocity.imag),
-            *((*seen.opponent, 1) if seen.opponent else (0,) * 3),
-        )
-        return np.minimum(np.maximum(np.array(features, np.float32), space.low), space.high)
+        puck = NO_PUCK
+        if estimate := self._filter.update(seen.time, seen.puck):
+            state = estimate.state
+            puck = state.x, state.y, state.vx, state.vy, 1.0
+        elapsed = seen.time - self._paddle_time
+        if (place := seen.paddle_stepped or seen.paddle_seen) and elapsed > 0:
+            (x, y), (last_x, last_y, _, _) = place, self._paddle
+            self._paddle = x, y, (x - last_x) / elapsed, (y - last_y) / elapsed
+            self._paddle_time = seen.time
+        opponent = (*seen.opponent, 1.0) if seen.opponent else NO_OPPONENT
+        features = np.array(puck + self._paddle + opponent, np.float32)
+        return np.minimum(np.maximum(features, self._low), self._high)
 
 
 def true_features(scene: Scene) -> Floats:
     """`FEATURES` as they really are now. The two flags say what is on the table."""
-    puck = (*scene.puck, *scene.puck_velocity, 1) if scene.puck else (0,) * 5
-    opponent = (*scene.opponent, 1) if scene.opponent else (0,) * 3
-    return np.array((*puck, *scene.paddle, *scene.paddle_velocity, *opponent), np.float32)
+    puck = (*scene.puck, *scene.puck_velocity, 1.0) if scene.puck else NO_PUCK
+    opponent = (*scene.opponent, 1.0) if scene.opponent else NO_OPPONENT
+    return np.array(puck + scene.paddle + scene.paddle_velocity + opponent, np.float32)
 
 
 def action_for(target: Vec, workspace: Box) -> Floats:
@@ -69,14 +74,15 @@ def action_for(target: Vec, workspace: Box) -> Floats:
     return np.asarray((2 * (target - low) / (high - low) - 1).clip(-1, 1), np.float32)
 
 
-def plan_for(action: ArrayLike, workspace: Box) -> Plan:
+def plan_for(action: ArrayLike, limits: Limits) -> Plan:
     """An action is the paddle's target: -1 to 1 spans the workspace, in x and in y."""
     shares = np.asarray(action, float)
-    if shares.shape != (2,) or not all(map(math.isfinite, shares.tolist())):
+    x, y = shares.tolist() if shares.shape == (2,) else (math.nan, math.nan)
+    if not (math.isfinite(x) and math.isfinite(y)):
         raise BadInput(f"The action {action!r} is impossible. Give two numbers from -1 to 1.")
-    (x, y), (middle_x, middle_y) = shares.tolist(), workspace.centre
-    half_x, half_y = workspace.high[0] - middle_x, workspace.high[1] - middle_y
-    return Plan((middle_x + x * half_x, middle_y + y * half_y))
+    (x0, y0), (x1, y1) = limits.workspace.low, limits.workspace.high
+    target = x0 + (x + 1.0) * 0.5 * (x1 - x0), y0 + (y + 1.0) * 0.5 * (y1 - y0)
+    return Plan(target, speed_limit=limits.speed)
 
 
 class PolicyPlayer:
@@ -87,7 +93,7 @@ class PolicyPlayer:
 
     def act(self, situation: Situation) -> Move:
         action = self._policy(self._reader.read(situation.observation))
-        return Move("policy", plan_for(action, situation.limits.workspace))
+        return Move("policy", plan_for(action, situation.limits))
 
 
 class PolicyOpponent:
@@ -95,9 +101,10 @@ class PolicyOpponent:
 
     def __init__(self, spec: RigSpec, policy: Policy) -> None:
         self.drive, self._reader, self._policy = spec.need_drive(), FeatureReader(spec), policy
+        self._limits = self.drive.limits
 
     def plan(self, seen: Observation, now: float) -> Plan:
-        return plan_for(self._policy(self._reader.read(seen)), self.drive.limits.workspace)
+        return plan_for(self._policy(self._reader.read(seen)), self._limits)
 
 
 def run_policy(

@@ -8,11 +8,9 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from phantompuck.core.geometry import Vec, vec
-from phantompuck.core.motion import Plan
-from phantompuck.core.observation import Observation
 from phantompuck.core.spec import RigSpec
 from phantompuck.sim import Policy, Scene
-from phantompuck.sim.opponent import home_position
+from phantompuck.sim.opponent import Path, home_position
 from phantompuck.sim.players import Hobby
 
 HIT_M_S = (0.0, 0.5)
@@ -27,12 +25,13 @@ class Sweeper:
     """An opponent that goes from post to post, whatever the puck does."""
 
     def __init__(self, spec: RigSpec, rng: Generator) -> None:
-        self.drive, self._phase = spec.need_drive(), rng.uniform(0, math.tau)
-        self._half_mouth = spec.table.goal_width_m / 2
+        table, (x, y) = spec.table, home_position(spec.need_drive())
+        self._x, self._y = table.length_m - x, table.width_m - y
+        self._phase, self._swing = rng.uniform(0, math.tau), table.goal_width_m / 2
+        self.top_speed = self._swing * math.tau / SWEEP_S
 
-    def plan(self, seen: Observation, now: float) -> Plan:
-        x, y = home_position(self.drive)
-        return Plan((x, y + self._half_mouth * math.sin(self._phase + math.tau * now / SWEEP_S)))
+    def position(self, time: float) -> Vec:
+        return self._x, self._y - self._swing * math.sin(self._phase + math.tau * time / SWEEP_S)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +44,7 @@ class Task:
     judge: Callable[[RigSpec, Scene, bool], bool | None]
     """Success, failure, or `None` to go on. The flag says whether the robot has touched it."""
     wants_goal: bool
-    opponent: Callable[[RigSpec, Generator], Policy | None]
+    opponent: Callable[[RigSpec, Generator], Policy | Path | None]
     """Who plays the far side, unless the user chooses another."""
 
 

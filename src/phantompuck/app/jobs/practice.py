@@ -30,7 +30,8 @@ class Practice(Outcome):
 
     def __call__(self, step: Step) -> None:
         super().__call__(step)
-        self.errors_m += [learned.update.miss for learned in step.learned]
+        for learned in step.learned:
+            self.errors_m.append(learned.update.miss)
 
     def as_json(self) -> dict[str, Any]:
         fields = asdict(self) | {"plot": str(self.plot)}

@@ -41,8 +41,8 @@ class Progress:
 
     def __call__(self, step: Step) -> None:
         notice = step.move.request or step.move.notice if step.state is RigState.ARMED else None
-        with suppress(queue.Full):
-            for learned in step.learned:
+        for learned in step.learned:
+            with suppress(queue.Full):
                 self._news.put_nowait(learned)
         for update in step.updates:
             for revision in update.revisions:

@@ -18,7 +18,6 @@ from phantompuck.core.motion import Plan
 from phantompuck.core.observation import Observation
 from phantompuck.core.spec import RigSpec
 from phantompuck.hal import Motors, Rig, RigState, Sensor, rig_kind
-from phantompuck.hal.announcing import starting_limits
 
 TOLERANCE = 1e-6
 """In metres, seconds and radians. Another machine may round differently."""
@@ -98,13 +97,12 @@ class _RecordedRig(Rig):
         super().__init__(
             spec, SteppedClock(), cast(Sensor, None), cast(Motors, None), rig_kind(spec)
         )
-        self._paused_at = -math.inf
 
     def cue(self, observation: Observation, answer: Decision) -> None:
         self.clock.sleep_until(answer.t)
         self._observation, self._answer = observation, answer
-        self._state = RigState(answer.state)
-        if self._state is RigState.PAUSED:
+        before, self._state = self._state, RigState(answer.state)
+        if RigState.PAUSED in (before, self._state):
             self._paused_at = answer.t
 
     def observe(self) -> Observation:
@@ -114,8 +112,7 @@ class _RecordedRig(Rig):
         if (then := self._answer).restrained:
             limit = math.inf if then.speed_limit is None else then.speed_limit
             return Plan((then.x, then.y), (then.vx, then.vy), then.pass_t, limit)
-        limits = starting_limits(self.limits, then.t - self._paused_at)
-        return limits.clip(plan) if then.applied else None
+        return self.present_limits.clip(plan) if then.applied else None
 
     def home(self) -> None:
         """What came of it is in the observations that follow."""

@@ -38,6 +38,7 @@ from phantompuck.core.signals import on_ending_signals
 from phantompuck.hal import Rig, RigState, RigStopped, announcing
 
 IDLE_S = 0.02
+AT_REST = (RigState.STOPPED, RigState.DISARMED)
 WAITING = "The run is waiting: press Arm on the dashboard to play, or Ctrl-C here to end it."
 
 Watcher = Callable[[Step], None]
@@ -128,7 +129,7 @@ class Supervisor:
             for sink in self.sinks:
                 sink.add(record)
             self._publish_changes(step)
-            at_rest = step.state in (RigState.STOPPED, RigState.DISARMED)
+            at_rest = step.state in AT_REST
             if (at_rest and not self._wait_for_arm()) or done(step):
                 break
         self._rig.disarm()
