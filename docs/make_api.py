@@ -125,8 +125,22 @@ def paragraphs(package: griffe.Module) -> Iterator[str]:
                 described.add(item.canonical_path)
 
 
+class Records(griffe.Extension):
+    """Tells griffe that `@record` makes a dataclass."""
+
+    def on_class_instance(self, *, cls: griffe.Class, **_: object) -> None:
+        for decorator in cls.decorators:
+            if decorator.callable_path == "phantompuck.core.records.record":
+                decorator.value = griffe.ExprName("dataclasses.dataclass")
+
+
 def page() -> str:
-    package = griffe.load("phantompuck", search_paths=[DOCS.parent / "src"], allow_inspection=False)
+    package = griffe.load(
+        "phantompuck",
+        extensions=griffe.load_extensions(Records),
+        search_paths=[DOCS.parent / "src"],
+        allow_inspection=False,
+    )
     return "\n\n".join(filter(None, paragraphs(package))) + "\n"
 
 

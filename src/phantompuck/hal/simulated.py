@@ -18,7 +18,7 @@ from phantompuck.core.spec.board import DriveSpec
 from phantompuck.hal.kind import rig_kind
 from phantompuck.hal.rig import Rig
 from phantompuck.sim import Event, Hidden, Policy, Scene, World
-from phantompuck.sim.opponent import Opponent, Path, home_position
+from phantompuck.sim.opponent import Opponent, ScriptedPaddle, home_position
 from phantompuck.sim.referee import Referee, Score
 from phantompuck.sim.sensing import CameraNoise, Tracker
 
@@ -221,11 +221,11 @@ class Simulation:
         """Put a hand over `point`, or take it away."""
         self._present().intrude(point)
 
-    def set_opponent(self, policy: Policy | Path | None) -> None:
+    def set_opponent(self, policy: Policy | ScriptedPaddle | None) -> None:
         """Let `policy` play the far side, or clear that side."""
         with self._world.lock:
             world, old, self._opponent = self._present(), self._opponent, None
-            if isinstance(policy, Path):
+            if isinstance(policy, ScriptedPaddle):
                 world.seat_opponent(policy, policy.top_speed)
             elif policy:
                 self._opponent = Opponent(world, policy)

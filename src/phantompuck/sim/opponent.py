@@ -4,7 +4,8 @@ A policy always plays from the near end, as the robot does. The table is turned 
 so the same policy can play either side.
 """
 
-from typing import Protocol, runtime_checkable
+from abc import ABC, abstractmethod
+from typing import Protocol
 
 from phantompuck.core.drive import Drive
 from phantompuck.core.geometry import Vec, vec
@@ -27,13 +28,12 @@ class Policy(Protocol):
         """Answer one camera frame, which arrives at rig time `now`."""
 
 
-@runtime_checkable
-class Path(Protocol):
+class ScriptedPaddle(ABC):
     """Moves the far paddle by the clock alone, so it needs no camera and no drive."""
 
-    @property
-    def top_speed(self) -> float: ...
+    top_speed: float
 
+    @abstractmethod
     def position(self, time: float) -> Vec:
         """In the table's own coordinates."""
 

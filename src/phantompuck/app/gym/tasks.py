@@ -10,7 +10,7 @@ from numpy.random import Generator
 from phantompuck.core.geometry import Vec, vec
 from phantompuck.core.spec import RigSpec
 from phantompuck.sim import Policy, Scene
-from phantompuck.sim.opponent import Path, home_position
+from phantompuck.sim.opponent import ScriptedPaddle, home_position
 from phantompuck.sim.players import Hobby
 
 HIT_M_S = (0.0, 0.5)
@@ -21,7 +21,7 @@ FREED_M_S = 0.5
 SWEEP_S = 2.0
 
 
-class Sweeper:
+class Sweeper(ScriptedPaddle):
     """An opponent that goes from post to post, whatever the puck does."""
 
     def __init__(self, spec: RigSpec, rng: Generator) -> None:
@@ -44,7 +44,7 @@ class Task:
     judge: Callable[[RigSpec, Scene, bool], bool | None]
     """Success, failure, or `None` to go on. The flag says whether the robot has touched it."""
     wants_goal: bool
-    opponent: Callable[[RigSpec, Generator], Policy | Path | None]
+    opponent: Callable[[RigSpec, Generator], Policy | ScriptedPaddle | None]
     """Who plays the far side, unless the user chooses another."""
 
 
