@@ -1,5 +1,7 @@
 """The `phantompuck` command: its subcommands, and what its exit status means."""
 
+import gc
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -19,6 +21,9 @@ from phantompuck.app.commands.stored import export, faults, forget, status
 from phantompuck.app.commands.track import track
 from phantompuck.app.options import Command, Group
 from phantompuck.core.errors import BadInput, RigFault
+
+GC_THRESHOLDS = 10_000, 3
+"""Python's own make it collect so often that this takes a tenth of the start-up."""
 
 app = typer.Typer(
     cls=Group,
@@ -57,6 +62,9 @@ def _options(
 
 
 def main() -> None:
+    # The matrices are small, so more threads only take time from the control loop.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(*GC_THRESHOLDS)
     try:
         app()
     except BadInput as error:

@@ -1,13 +1,10 @@
 """Tells a person, on standard error, how a run is going."""
 
 import queue
+import sys
 import threading
 from contextlib import suppress
 from typing import Self
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
-from rich.progress import Progress as Bars
 
 from phantompuck.app import consent
 from phantompuck.controller.loop import Step
@@ -22,17 +19,7 @@ class Progress:
     """A session's watcher. It writes from a thread, since a terminal or a pipe can block."""
 
     def __init__(self, shots: int | None, rig: Rig) -> None:
-        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-        self._bars = Bars(
-            BarColumn(),
-            MofNCompleteColumn(),
-            TextColumn("{task.description}", markup=False),
-            console=self._console,
-            transient=True,
-            auto_refresh=False,
-            redirect_stdout=False,
-        )
-        self._bar = self._bars.add_task("", total=shots)
+        self._bar = _Bar(shots) if sys.stderr.isatty() else None
         self._news: queue.Queue[Learned | str | None] = queue.Queue(BACKLOG)
         self._notice: str | None = None
         self._writer = threading.Thread(target=self._write, name="progress", daemon=True)
@@ -76,21 +63,47 @@ class Progress:
 
     def _write(self) -> None:
         while (news := self._news.get()) is not None:
-            if news == BELL:
-                self._console.bell()
-            elif isinstance(news, str):
-                self._console.print(news)
-            elif self._console.is_terminal:
-                # Started late, so that it never draws over the question that comes before arming.
-                self._bars.start()
-                self._bars.update(self._bar, advance=1, description=_line(news), refresh=True)
-            else:
-                self._console.print(_line(news))
+            if self._bar:
+                self._bar.show(news)
+            elif news != BELL:
+                print(news if isinstance(news, str) else _line(news), file=sys.stderr, flush=True)
         self._hide_bar()
 
     def _hide_bar(self) -> None:
-        if self._console.is_terminal:
-            self._bars.stop()
+        if self._bar:
+            self._bar.hide()
+
+
+class _Bar:
+    """The display on a terminal."""
+
+    def __init__(self, shots: int | None) -> None:
+        from rich import console, progress  # slow to import, and a pipe does not need it
+
+        self._console = console.Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        self._bars = progress.Progress(
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            console=self._console,
+            transient=True,
+            auto_refresh=False,
+            redirect_stdout=False,
+        )
+        self._task = self._bars.add_task("", total=shots)
+
+    def show(self, news: Learned | str) -> None:
+        if news == BELL:
+            self._console.bell()
+        elif isinstance(news, str):
+            self._console.print(news)
+        else:
+            # Started late, so that it never draws over the question that comes before arming.
+            self._bars.start()
+            self._bars.update(self._task, advance=1, description=_line(news), refresh=True)
+
+    def hide(self) -> None:
+        self._bars.stop()
 
 
 def _line(learned: Learned) -> str:

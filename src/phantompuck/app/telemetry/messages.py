@@ -16,7 +16,7 @@ from phantompuck.core.spec import RigSpec
 ActionName = Literal["forfeit", "homed", "mode", "undo"]
 
 
-class RunInfo(BaseModel, frozen=True):
+class RunInfo(BaseModel, frozen=True, defer_build=True):
     """All that the controller started from."""
 
     spec: RigSpec

@@ -12,7 +12,7 @@ class Section(BaseModel):
     A validator that raises `ValueError` names the key and the fix in its message.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @field_validator("*", mode="before")
     @classmethod
