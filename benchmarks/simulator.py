@@ -4,6 +4,7 @@ python -m benchmarks.simulator [--opponents] [--quick] [--seed N]
 """
 
 import argparse
+import itertools
 import math
 import random
 import statistics
@@ -16,8 +17,8 @@ from joblib import Parallel, delayed
 from benchmarks import markdown
 from phantompuck.core.geometry import vec
 from phantompuck.sim.hidden import draw
+from phantompuck.sim.outline import sections
 from phantompuck.sim.players.traits import DIRECT, DOUBLE_BANKS, LEFT_BANK
-from phantompuck.sim.table import outline
 from tests.sim.trials import (
     DRAG_ONLY,
     LARGE,
@@ -48,9 +49,10 @@ class Plain:
         self._add(pymunk.Circle(self._puck, radius), 1.0, 1.0)
         paddle = pymunk.Circle(self._paddle, LARGE.need_paddle().radius_m)
         self._add(paddle, physics.paddle_restitution, physics.paddle_friction)
-        for _, start, end in outline(LARGE, hidden):
-            rail = pymunk.Segment(self._space.static_body, vec(start), vec(end), 0.0)
-            self._add(rail, physics.rail_restitution, physics.rail_friction)
+        for section in sections(LARGE, hidden):
+            for start, end in itertools.pairwise(section.points):
+                rail = pymunk.Segment(self._space.static_body, vec(start), vec(end), 0.0)
+                self._add(rail, physics.rail_restitution, physics.rail_friction)
 
     def _add(self, shape, elasticity, friction):
         shape.elasticity, shape.friction = elasticity, friction
