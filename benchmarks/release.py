@@ -84,7 +84,8 @@ def main() -> None:
     size, seeds = (30, 1) if parser.parse_args().quick else (120, 3)
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
-        tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
         sources = Path(folder) / "src", ROOT / "src"
         subprocess.run([sys.executable, "-m", "compileall", "-q", *sources], check=True)
         pairs = [

@@ -86,20 +86,22 @@ class Follower:
     def __init__(self, limits: Limits, plan: Plan, acceleration: float | None = None) -> None:
         """With `acceleration`, the drive has that much, but plans only on what `limits` give."""
         self._box, self._acceleration = limits.workspace, acceleration or limits.acceleration
-        self._braking = limits.acceleration
-        self._phases = phases_of(plan, limits, limits.workspace)
+        self._limits, self._plan = limits, plan
+        self._phases: list[Phase] = []  # made when first needed, since most plans never are
         self.ends_at = plan.time + FOLLOW_THROUGH_S if plan.is_stroke else -math.inf
 
     def step(
         self, position: complex, velocity: complex, start: float, end: float
     ) -> tuple[complex, complex]:
         """The position and velocity at `end`, at most `COARSE_STEP_S` after `start`."""
+        if not self._phases:
+            self._phases = phases_of(self._plan, self._limits, self._box)
         for phase in self._phases:
             until = phase.end * TICK_S
             if (dt := (end if end < until else until) - start) > 0:
                 gap = phase.origin + phase.drift * start - position
                 gap -= (velocity - phase.drift) * (dt / 2)  # as it will be in mid-step
-                drive = self._box, 2 * self._braking, self._acceleration * dt, dt
+                drive = self._box, 2.0 * self._limits.acceleration, self._acceleration * dt, dt
                 before, velocity = velocity, next_velocity(phase, gap, position, velocity, drive)
                 position, start = position + (before + velocity) * (dt / 2), start + dt
                 if start >= end:

@@ -6,21 +6,21 @@ The camera's learned offset and lag are taken out here, so the path compares dir
 import bisect
 import cmath
 import math
-from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.estimation import PuckState
 from phantompuck.controller.estimation.flight import travel
 from phantompuck.core.geometry import vec
+from phantompuck.core.records import record
 
 MOST_BOUNCES = 6  # after more, the prediction means nothing
 FAR_SHARE = 0.7  # of the table's length: beyond it, the opponent decides what happens
 END_ZONE = 1.3  # a puck within this many radii of the robot's end has arrived there
 
 
-class Leg(NamedTuple):
+@record
+class Leg:
     """A parabola from one bounce to the next."""
 
     start: float
@@ -50,13 +50,13 @@ class Forecast:
                 theory.table, state, until + self._lag_s, line, None, MOST_BOUNCES
             )
         else:
-            last, hits = replace(state, time=until + self._lag_s), []
+            last, hits = PuckState(until + self._lag_s, state.x, state.y, 0.0, 0.0, state.spin), []
         self.states = [state, *(hit.after for hit in hits), last]
         self.legs = list(map(self._leg, self.states, self.states[1:]))
         self._starts, self.end = [leg.start for leg in self.legs], self.legs[-1].end
 
     def bounces_by(self, time: float) -> int:
-        return max(bisect.bisect(self._starts, time) - 1, 0)
+        return bisect.bisect(self._starts, time, 1) - 1
 
     def at(self, time: float) -> complex:
         return self.legs[self.bounces_by(time)].at(min(time, self.end))
@@ -93,7 +93,8 @@ class Forecast:
         """After a paddle with velocity `paddle` meets the puck; `normal` points at the puck."""
         theory, puck = self._theory, self.state_at(time)
         x, y = theory.field.clip((puck.x, puck.y))
-        leaving = theory.contact.deflect(replace(puck, x=x, y=y), cmath.phase(normal), vec(paddle))
+        inside = PuckState(puck.time, x, y, puck.vx, puck.vy, puck.spin)
+        leaving = theory.contact.deflect(inside, cmath.phase(normal), vec(paddle))
         return Forecast(theory, leaving, until)
 
     def _leg(self, first: PuckState, last: PuckState) -> Leg:

@@ -3,7 +3,6 @@
 import cmath
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 from phantompuck.controller.aiming import Aim, Lane, Strike
@@ -96,8 +95,10 @@ def _aimed(world: WorldModel, like: Strike, keep_depth: bool = False) -> Move | 
         # The first speeds were rough. To keep the moment would send the paddle after the error.
         puck = fly(table, world.estimate.state, puck.time + (like.puck.x - puck.x) / puck.vx)
     if strike := world.situation.strategy.decide(like.aim, puck, near=like.angle):
-        plan = replace(world.theory.plan(strike), speed_limit=world.limits.speed)
-        return Move("strike", plan, strike)
+        plan = world.theory.plan(strike)
+        return Move(
+            "strike", Plan(plan.position, plan.velocity, plan.time, world.limits.speed), strike
+        )
     return None
 
 
