@@ -15,7 +15,9 @@ lint: .venv/.tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Start-up is timed, and an environment may forbid Python to cache its bytecode.
 benchmarks: .venv/.tools
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/.product: pyproject.toml constraints.txt
