@@ -21,6 +21,8 @@ from phantompuck.sim.board import Gantry
 from tests.cli import run
 
 PRESET = load_spec("emulated")
+# Half the preset's frame rate: rendering takes half the time, and each check gets fewer readings.
+PRESET = PRESET.model_copy(update={"camera": PRESET.camera.model_copy(update={"fps": 40})})
 
 
 def rig(drive=None, **board):
