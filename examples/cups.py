@@ -55,7 +55,7 @@ def experiments(skill: Skill, state: Facts) -> list[Match]:
 
 def explore(
     kitchen: Kitchen, skills: dict[str, Skill], steps: int, rng: random.Random
-) -> list[tuple[str | None, Atom, bool]]:
+) -> list[tuple[str, Atom, bool]]:
     """Improve `skills` in place. Gives each step's task, its act, and whether that worked."""
     diary, task = [], ""
     for _ in range(steps):
@@ -78,7 +78,7 @@ def explore(
 
 def childhood(
     steps: int = 8, seed: int = 0
-) -> tuple[dict[str, Skill], list[tuple[str | None, Atom, bool]]]:
+) -> tuple[dict[str, Skill], list[tuple[str, Atom, bool]]]:
     kitchen = Kitchen({"a": "cup", "b": "cup", "c": "cylinder", "d": "bowl", "t": "tap"})
     filling = watch(kitchen, "fill(t, a)")
     skills = {"pouring": watch(kitchen, "pour(a, b)"), "filling": filling}
@@ -88,7 +88,7 @@ def childhood(
 if __name__ == "__main__":
     learned, diary = childhood()
     for task, action, worked in diary:
-        print(f"{task or 'at random':10} {action}{'' if worked else ': the water is spilt'}")
+        print(f"{task:8} {action}{'' if worked else ': the water is spilt'}")
     for skill in learned.values():
         unless = " or ".join(", ".join(sorted(exception)) for exception in skill.exceptions)
         print(f"{skill.action} needs {', '.join(sorted(skill.precondition))}, unless {unless}")

@@ -11,7 +11,7 @@ import random
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from phantompuck.controller.cap.agenda import attend
+from phantompuck.controller.cap.agenda import TANTRUM, attend
 from phantompuck.controller.orders import Orders
 from phantompuck.controller.player import Move, Situation
 from phantompuck.controller.stillness import STILL_M, Stillness
@@ -43,7 +43,7 @@ class Task(enum.Enum):
 
 
 class _Job(NamedTuple):
-    task: Task | None = Task.PLAY  # `None` for a nudge, which is done when all else is blocked
+    task: Task = Task.PLAY
     nudge: Vec | None = None
 
 
@@ -80,7 +80,7 @@ class Recovery:
         move = self._park(situation, move)
         is_gone = situation.puck is None or situation.puck.unseen_s > GONE_S
         is_free = is_gone and not situation.shot_in_flight
-        is_stuck = self._still.seconds > NUDGE_AFTER_S or self._job.task is None
+        is_stuck = self._still.seconds > NUDGE_AFTER_S or self._job.task is Task.NUDGE
         if not (is_armed and (is_free or is_stuck)) or move.plan.is_stroke:
             self._job = _PLAY
             return move
@@ -93,7 +93,8 @@ class Recovery:
             Task.HOME: [None] * (has_slipped and is_free and is_due and situation.consent),
         }
         nudges = self._nudges(situation) if is_stuck and situation.consent else []
-        job = _Job(*attend(tasks, self._job.task, nudges, self._rng) or ())
+        task, nudge = attend(tasks, self._job.task, nudges, self._rng) or _PLAY
+        job = _Job(Task.NUDGE if task == TANTRUM else task, nudge)
         if job != self._job:
             self._job, self._began = job, now
         return self._work(situation, move)
@@ -142,7 +143,7 @@ class Recovery:
 
     def _nudges(self, situation: Situation) -> list[Vec | None]:
         """Places from which the paddle would push the puck, but not at a rail or its own goal."""
-        if self._job.task is None:
+        if self._job.task is Task.NUDGE:
             return [self._job.nudge]
         theory, puck = situation.strategy.theory, self._still.place
         pushes = (cmath.rect(theory.contact.reach, math.tau * n / NUDGES) for n in range(NUDGES))

@@ -32,7 +32,12 @@ WATCHDOG_S = 0.1
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """Put the paddle at `position`; if `velocity` is given, pass through it at rig time `time`."""
+    """A command for the paddle.
+
+    With no `velocity`, the paddle goes to `position` and stays there. With a `velocity`, the plan
+    is a stroke: the paddle takes a run-up, passes `position` at that velocity at rig time `time`,
+    and brakes.
+    """
 
     position: Vec
     velocity: Vec = (0.0, 0.0)
@@ -47,7 +52,11 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """Where the paddle's centre may go, and how hard. Both limits bound the vector's length."""
+    """The limits of the paddle's motion.
+
+    `workspace` is where its centre may go. `speed` and `acceleration` limit the length of the
+    vector, not each axis.
+    """
 
     workspace: Box
     speed: float

@@ -24,7 +24,7 @@ class Sighting:
 
 @record
 class MotorReport:
-    """What the motors' side of a rig knows at one moment."""
+    """The state of the motors at one moment."""
 
     position: Vec | None
     """The paddle by step count. `None` until homed, and on boards that report nothing."""
@@ -37,7 +37,11 @@ class MotorReport:
 
 @record
 class Observation:
-    """One instant on the table: a `Sighting`, and the `MotorReport` for the same moment."""
+    """What the camera and the motors report for one moment. `None` means not seen or not known.
+
+    `paddle_seen` is the paddle by camera, and `paddle_stepped` the paddle by step count. The other
+    fields are those of `Sighting` and `MotorReport`.
+    """
 
     time: float
     puck: Vec | None = None

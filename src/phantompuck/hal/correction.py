@@ -9,7 +9,11 @@ from phantompuck.core.observation import Sighting
 
 @dataclass(frozen=True, slots=True)
 class Correction:
-    """Turn what the camera sees about the origin, then shift it, and date it `delay_s` earlier."""
+    """A correction to what the camera reports.
+
+    Each position is rotated about the origin by `turn_rad`, then shifted by `shift_m`. Each time
+    stamp is made earlier by `delay_s`.
+    """
 
     turn_rad: float = 0.0
     shift_m: Vec = (0.0, 0.0)

@@ -40,6 +40,8 @@ HOMING_TIMEOUT_S = 90.0
 
 
 class RigState(enum.StrEnum):
+    """The state of a `Rig`. Only `ARMED` follows plans. `PAUSED` ends by itself."""
+
     DISARMED = "disarmed"
     HOMING = "homing"
     ARMED = "armed"
@@ -51,11 +53,15 @@ LIVE = (RigState.ARMED, RigState.PAUSED)
 
 
 class RigStopped(RigFault):
-    """Nothing new has failed: the rig was asked to move while it was stopped."""
+    """A `RigFault` raised by arming or homing a stopped rig. Call `Rig.reset` first."""
 
 
 class Rig(Closeable):
-    """Plans in, observations out. Use it from one thread; `stop` alone may come from any."""
+    """The interface to any rig. It takes plans, gives observations, and enforces safety.
+
+    Use it from one thread. Only `stop` may be called from another. In a `with` block, it stops and
+    closes when the block ends.
+    """
 
     def __init__(
         self,
@@ -66,15 +72,18 @@ class Rig(Closeable):
         kind: RigKind = RigKind.PHYSICAL,
         expects_marker: bool = False,
     ) -> None:
-        """The parts are taken to be real, and get the safe defaults, unless `kind` says not.
+        """Unless `kind` says otherwise, the parts count as real and get the safe defaults.
 
-        A sensor that has ever seen the paddle must go on seeing it, or the paddle may not move.
-        With `expects_marker` that holds from the start.
+        Once the sensor has seen the paddle, the paddle may move only while it is seen. With
+        `expects_marker`, this holds from the start.
         """
         self.spec = spec
+        """The rig file's values."""
         self.clock = clock
+        """The clock of all time stamps and plans."""
         self.kind = kind
         self.limits = permitted_limits(spec, kind)
+        """The `Limits` to which `send` clips each plan."""
         self.correction = Correction()
         self.goals: tuple[int, int] | None = None
         """On a rig with goal sensors, the goals for and against the robot since it was opened."""
@@ -111,7 +120,7 @@ class Rig(Closeable):
 
     @property
     def stop_cause(self) -> str | None:
-        """Why the rig is stopped: the first cause, not the last."""
+        """The first cause of the stop, or `None` if the rig is not stopped."""
         return self._stop_cause
 
     @property
@@ -237,6 +246,7 @@ class Rig(Closeable):
         self.correction = correction
 
     def close(self) -> None:
+        """Stop the paddle, and release the motors and the sensor."""
         with self.resources, closing(self._sensor), closing(self._motors):
             self.stop("the rig was closed")
 

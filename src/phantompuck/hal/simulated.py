@@ -42,9 +42,10 @@ def simulated(
     *,
     homed: bool = False,
 ) -> tuple[Rig, "Simulation"]:
-    """A simulated rig. `seed` picks the table, unless `hidden` gives it; `run` picks the noise.
+    """Build a simulated rig, and the `Simulation` that controls its table.
 
-    With `homed`, it starts as if it had just been homed, and so arms at once.
+    `seed` picks the table's hidden values, unless `hidden` gives them. `run` picks the noise. With
+    `homed`, the rig starts homed, and so arms at once.
     """
     drive = WatchedDrive(spec.need_drive())
     world = World(spec, drive, seed, run, hidden)
@@ -53,7 +54,10 @@ def simulated(
 
 
 class SimulatedSensor:
-    """Frames come at the camera's rate, each stamped with its arrival less the nominal delay."""
+    """A `Sensor` for a simulated world, with the camera's rate, noise and delay.
+
+    Each frame is stamped with its arrival time less the rig file's delay.
+    """
 
     def __init__(self, world: World, clock: Clock) -> None:
         self._world, self._clock = world, clock
@@ -166,9 +170,9 @@ class SimulatedMotors:
 
 
 class Simulation:
-    """Serves pucks, injects faults and reads the truth of a simulated table, from any thread.
+    """Controls a simulated table, and reads its true state. Any thread may call it.
 
-    A controller never gets this.
+    The controller never has access to it.
     """
 
     def __init__(self, world: World, clock: Clock) -> None:
@@ -188,20 +192,26 @@ class Simulation:
 
     @property
     def fault_sizes(self) -> dict[str, float]:
-        """The size of each of those faults, in the unit that `sim.faults.KINDS` gives."""
+        """The size of each of those faults, in the fault's own unit."""
         return self._world.faults
 
     def truth(self) -> Scene:
+        """The true positions and velocities now."""
         return self._world.scene(self._clock.now())
 
     def events(self) -> list[Event]:
-        """What has happened since the last call, oldest first."""
+        """The events since the last call, oldest first. The newest 4,096 are kept.
+
+        Each is a `Serve`, `Touch`, `Bounce`, `EndLine` or `Goal`.
+        """
         return self._present().events()
 
     def serve(self, position: Vec, velocity: Vec = (0.0, 0.0), spin: float = 0.0) -> None:
+        """Put the puck on the table, clear of the rails, at up to 50 m/s. `spin` is in rad/s."""
         self._present().serve(position, velocity, spin)
 
     def remove_puck(self) -> None:
+        """Take the puck off the table. A goal does the same."""
         self._present().remove_puck()
 
     def inject(
@@ -215,6 +225,7 @@ class Simulation:
         self._present().inject(name, size, deviations)
 
     def mend(self, name: str) -> None:
+        """Remove an injected fault."""
         self._present().mend(name)
 
     def intrude(self, point: Vec | None) -> None:

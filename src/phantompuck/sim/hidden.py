@@ -108,6 +108,11 @@ class Creep:
 
 @dataclass(frozen=True, slots=True)
 class Hidden:
+    """The true values of a simulated table, which the controller is not told.
+
+    `Hidden(spec.physics)` is a table with no flaws.
+    """
+
     physics: Physics
     air: Air = Air()
     right_warp: Warp = Warp()

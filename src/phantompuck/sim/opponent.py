@@ -20,6 +20,8 @@ NO_NOISE = FrameNoise(0.0, 0j, 0j, 0j, puck_lost=False, paddle_lost=False)
 
 
 class Policy(Protocol):
+    """A simulated opponent. It always plays from the near end: the table is turned for it."""
+
     @property
     def drive(self) -> DriveSpec:
         """What moves its paddle: the rig's own drive, for an even match."""

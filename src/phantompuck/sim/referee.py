@@ -32,20 +32,24 @@ DEFENDER: dict[End, Side] = {"near": "robot", "far": "opponent"}
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """One side's game."""
+    """The referee's counts for one side."""
 
     goals: int = 0
     """For this side, the other side's own goals included."""
     shots_faced: int = 0
-    """Pucks that came from the other side and were going in."""
+    """Pucks from the other side that went in, or would have within 2 s with no paddle."""
     saves: int = 0
+    """Shots faced that the paddle hit, and that did not go in within the next second."""
     touches: int = 0
+    """Contacts with the paddle. A push counts once."""
     own_goals: int = 0
     """Goals against it that came off its own paddle, other than shots that it failed to stop."""
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
+    """The referee's counts for one game. A puck that stays in one half for 5 s is dead."""
+
     robot: Tally = Tally()
     opponent: Tally = Tally()
     dead_pucks: int = 0

@@ -15,6 +15,8 @@ Rail = Literal["right", "left", "near", "far", "corner"]
 
 @record
 class Scene:
+    """The true positions and velocities on the table at one moment."""
+
     puck: Vec | None
     puck_velocity: Vec
     paddle: Vec
@@ -26,6 +28,8 @@ class Scene:
 
 @dataclass(frozen=True, slots=True)
 class Serve:
+    """The puck was put on the table."""
+
     time: float
     puck: Vec
     velocity: Vec
@@ -33,7 +37,7 @@ class Serve:
 
 @dataclass(frozen=True, slots=True)
 class Touch:
-    """A paddle met the puck. A push that lasts counts once."""
+    """A paddle hit the puck. `by` is "robot" or "opponent". A long push counts once."""
 
     time: float
     by: Side
@@ -45,6 +49,11 @@ class Touch:
 
 @dataclass(frozen=True, slots=True)
 class Bounce:
+    """The puck hit a rail: "right", "left", "near", "far" or "corner".
+
+    `incoming` and `outgoing` are its velocities before and after.
+    """
+
     time: float
     rail: Rail
     puck: Vec
@@ -54,7 +63,10 @@ class Bounce:
 
 @dataclass(frozen=True, slots=True)
 class EndLine:
-    """The puck's centre came within one radius of an end, at the goal's mouth or at the rail."""
+    """The puck's centre came within one radius of the "near" or "far" end of the table.
+
+    `y` gives a shot's true miss. There is no event if a round corner turns the puck away.
+    """
 
     time: float
     end: End

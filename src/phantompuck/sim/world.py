@@ -38,6 +38,12 @@ class Actor(Protocol):
 
 
 class World:
+    """The simulated table and puck.
+
+    `paddle` is any object whose `position(time)` answers for the last 0.3 s, so it can be a real or
+    an emulated board. `Simulation` and `SimulatedSensor` need only a world and a clock.
+    """
+
     def __init__(
         self,
         spec: RigSpec,

@@ -24,4 +24,4 @@ def test_a_random_act_frees_it_when_every_cup_is_full():
     skills = {"pouring": watch(kitchen, "pour(a, b)")}
     kitchen.do("fill(t, a)")
     diary = explore(kitchen, skills, 2, random.Random(0))
-    assert [task for task, _, _ in diary] == [None, "pouring"]
+    assert [task for task, _, _ in diary] == ["tantrum", "pouring"]

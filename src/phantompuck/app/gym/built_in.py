@@ -16,10 +16,11 @@ BREAK_S = 1.0
 
 
 class BuiltInPolicy:
-    """Call it once for each step of `env`, as any policy. It plays to score, whatever the task.
+    """The robot's own controller, as a policy for `env`. It always plays to score.
 
-    It reads the camera frame from which the features were made, and never the truth. It learns for
-    as long as the episodes are on one table.
+    Call it with the features once for each step, and it returns the action. It reads the camera
+    frame behind the features, and never the truth. It keeps what it has learned for as long as the
+    episodes are on one table.
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:

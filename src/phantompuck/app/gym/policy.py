@@ -26,6 +26,7 @@ FEATURES = (
     *("paddle_x", "paddle_y", "paddle_vx", "paddle_vy"),
     *("opponent_x", "opponent_y", "opponent_seen"),
 )
+"""The names of the 12 numbers in an environment's observation, in order."""
 FASTEST_M_S = 20.0
 NO_PUCK, NO_OPPONENT = (0.0, 0.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
 
@@ -110,5 +111,9 @@ class PolicyOpponent:
 def run_policy(
     policy: Policy, settings: Settings, seconds: float | None = None, opponent: str | None = None
 ) -> Game:
-    """Play a game with `policy` on any rig, with all the care that `phantompuck play` takes."""
+    """Play a game with `policy` on any rig, with the safety checks of `phantompuck play`.
+
+    `policy` is a function from `FEATURES` to an action. `seconds` and `opponent` are as on the
+    command line. The result's `score` has `goals_for` and `goals_against`.
+    """
     return play_match(settings, opponent, seconds, player=partial(PolicyPlayer, policy=policy))

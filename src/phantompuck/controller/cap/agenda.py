@@ -2,25 +2,25 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import Final, Literal, TypeVar
 
 Act = TypeVar("Act")
 Name = TypeVar("Name")
 
+TANTRUM: Final = "tantrum"
+"""The task of an action that was chosen at random. The word is from Sammut's paper."""
+
 
 def attend(
-    tasks: Mapping[Name, Sequence[Act]],
-    current: Name | None,
-    anything: Sequence[Act],
-    rng: random.Random,
-) -> tuple[Name | None, Act] | None:
-    """The task to work on and its next act, given what each task could do now, best first.
+    tasks: Mapping[Name, Sequence[Act]], current: Name, anything: Sequence[Act], rng: random.Random
+) -> tuple[Name | Literal["tantrum"], Act] | None:
+    """Choose the next task and its action, or return `None` if there is no action at all.
 
-    Attention stays on the `current` task until that is blocked, then passes to the first that is
-    not. When all are, a random one of `anything` may bring about a more useful state. Such an act
-    belongs to the task `None`.
+    `tasks` gives the actions that each task can take now, best first. The `current` task is kept
+    while it has an action; then the first task that has one is chosen. If none has, a random action
+    from `anything` may unblock them. It is returned with the task `"tantrum"`.
     """
     for name in (current, *tasks):
-        if name is not None and (acts := tasks.get(name)):
+        if acts := tasks.get(name):
             return name, acts[0]
-    return (None, rng.choice(anything)) if anything else None
+    return (TANTRUM, rng.choice(anything)) if anything else None
