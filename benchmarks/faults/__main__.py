@@ -1,13 +1,18 @@
 import argparse
+import math
 import random
 import statistics
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from joblib import Parallel, delayed
 
 from benchmarks.faults import knockouts, peers, trials
 from benchmarks.markdown import table
+from phantompuck.controller.learner import Learner
+from phantompuck.core.spec import load_spec
+from tests.controller.diagnosis.drilling import WARM_UP, Drilling, resumer
 
 PRESETS = ("sim", "sim-small", "sim", "sim-large")
 POLICIES = {
@@ -16,55 +21,120 @@ POLICIES = {
     "never": "never revise",
     "always": "revise at every surprise",
 }
-TUNING_SHOTS = 800
-FAR_PEER_TABLES = 2
-"""For the peers that are far behind, or far outside the false-alarm limit."""
+PARTS = ("noise", "naming", "speed", "three", "patch", "knockouts", "mujoco", "excess")
+
+
+class Plan(NamedTuple):
+    """How many tables each part takes. The parts of the drill share them, and their warm-up."""
+
+    noise: int = 40
+    naming: int = 16
+    faint: int = 4
+    speed: int = 40
+    three: int = 40
+    patch: int = 16
+    knockouts: int = 8
+    games: int = 8
+    mujoco: int = 4
+    mujoco_flaws: int = 1
+    excess: int = 6
+    far_peers: int = 2
+    """For the peers that are far behind, or far outside the false-alarm limit."""
+    drill_shots: int = 215
+    game_shots: int = 100
+    mujoco_shots: int = 160
+
+
+QUICK = Plan(*[1] * 10, excess=2, far_peers=0, drill_shots=100, game_shots=10, mujoco_shots=10)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Fault diagnosis, beside three peers.")
-    parser.add_argument(
-        "part", choices=("naming", "noise", "excess", "knockouts", "mujoco", "endurance")
-    )
-    parser.add_argument("--tables", type=int, default=4)
-    parser.add_argument("--shots", type=int, default=1000, help="of a run with noise alone")
-    parser.add_argument("--first-seed", type=int, default=8000)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all, if none is given")
+    parser.add_argument("--quick", action="store_true", help="one table, to see that it runs")
+    parser.add_argument("--tables", type=int, help="for every part, in place of its own number")
+    parser.add_argument("--endurance", type=int, metavar="SHOTS", help="one long run instead")
+    parser.add_argument("--first-seed", type=int, default=12000)
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()
-    first = args.first_seed
-    tables = [(PRESETS[n % len(PRESETS)], first + n) for n in range(args.tables)]
+    if unknown := set(args.parts).difference(PARTS):
+        parser.error(f"there is no part {min(unknown)}")
+    if args.endurance:
+        show_endurance(trials.endurance(args.first_seed, args.endurance))
+        return
+    parts, plan = args.parts or PARTS, QUICK if args.quick else Plan()
+    if args.tables:
+        plan = plan._replace(**dict.fromkeys(PARTS, args.tables))
+    # The change detector is tuned on the runs with noise alone.
+    wanted = {*parts, *["noise"] * ("excess" in parts)}
+    plan = plan._replace(**dict.fromkeys(set(PARTS) - wanted, 0))
 
-    def run(job, arguments) -> list:
-        return Parallel(args.jobs)(delayed(job)(*each) for each in arguments)
+    def run(job, tables: int, *arguments) -> list:
+        seeds = range(args.first_seed, args.first_seed + tables)
+        return Parallel(args.jobs)(delayed(job)(seed, *arguments) for seed in seeds)
 
-    if args.part == "naming":
-        faint = [(*each, n < len(tables) / 4) for n, each in enumerate(tables)]
-        show_naming(run(trials.naming, faint))
-    elif args.part == "noise":
-        drills = run(trials.noise, [(*each, args.shots) for each in tables])
-        games = run(trials.game, [(*each, args.shots // 10) for each in tables])
-        show_noise({"the drill": drills, "games": games})
-    elif args.part == "excess":
-        streams = trials.noise("sim", first - 1, TUNING_SHOTS)["streams"]
-        tuning = peers.tuned(peers.highest_sums(streams), TUNING_SHOTS)
-        results = {}
-        for name in POLICIES:
-            chosen = tables if name in ("ours", "detector") else tables[:FAR_PEER_TABLES]
-            results[name] = run(trials.excess, [(seed, name, tuning) for _, seed in chosen])
-        show_excess(results)
-    elif args.part == "knockouts":
-        show_knockouts(run(knockouts.knocked_out, tables))
-    elif args.part == "mujoco":
-        from benchmarks.faults.second_opinion import FLAWS, flawed
+    tables = max(plan.noise, plan.naming, plan.speed, plan.three, plan.patch, plan.knockouts)
+    found = defaultdict(list)
+    for each in run(drill_table, tables, args.first_seed, plan):
+        for part, result in each.items():
+            found[part].append(result)
+    if "noise" in parts:
+        healthy = {"the drill": found["noise"], "games": run(game, plan.games, plan.game_shots)}
+        show_noise(healthy | {"MuJoCo": run(mujoco, plan.mujoco, "none", plan.mujoco_shots)})
+    if "naming" in parts:
+        show_naming(found["naming"])
+    show_harder(found)
+    if "knockouts" in parts:
+        show_knockouts(found["knockouts"])
+    if "mujoco" in parts:
+        from benchmarks.faults.second_opinion import FLAWS
 
-        rows = []
-        for flaw in FLAWS:
-            runs = run(flawed, [(flaw, seed) for _, seed in tables])
-            miss = statistics.fmean(each["miss"] for each in runs) * 1e3
-            rows.append([flaw, "; ".join(each["named"] for each in runs), f"{miss:.0f}"])
-        table(["flaw", "revisions (shots after it), by table", "miss, mm"], rows)
-    else:
-        show_endurance(trials.endurance(first, args.shots))
+        show_mujoco({flaw: run(mujoco, plan.mujoco_flaws, flaw) for flaw in FLAWS})
+    if "excess" in parts:
+        tuning = tuned_detector(found["noise"])
+        counts = dict.fromkeys(POLICIES, plan.far_peers) | {
+            "ours": plan.excess,
+            "detector": plan.excess,
+        }
+        show_excess({p: run(trials.excess, n, p, tuning) for p, n in counts.items() if n})
+
+
+def drill_table(seed: int, first_seed: int, plan: Plan) -> dict:
+    """One table's results for each part that takes it."""
+    preset, index = PRESETS[seed % len(PRESETS)], seed - first_seed
+    spec = load_spec(preset)
+    drilling = Drilling(spec, seed, Learner(spec, {}), ["noise"], run=0)
+    drilling.play(WARM_UP)
+    resume = resumer(spec, seed, drilling.learner)
+    three = sorted(random.Random(seed).sample(trials.ALL_CAUSES, 3))
+    jobs = {
+        "noise": lambda: trials.noise(drilling, plan.drill_shots) | {"preset": preset},
+        "naming": lambda: trials.naming(resume, spec, seed, index < plan.faint),
+        "speed": lambda: trials.local(resume, spec, "fast-rail"),
+        "three": lambda: trials.all_named(resume, three),
+        "patch": lambda: trials.local(resume, spec, "sticky-patch"),
+        "knockouts": lambda: knockouts.knocked_out(resume, spec),
+    }
+    return {part: job() for part, job in jobs.items() if index < getattr(plan, part)}
+
+
+def tuned_detector(runs: list[dict]) -> dict:
+    """The detector plays on `sim`, so it is tuned on the healthy runs there."""
+    streams = defaultdict(list)
+    for run in (each for each in runs if each["preset"] == "sim"):
+        for concept, stream in run["streams"].items():
+            streams[concept] += stream
+    return peers.tuned(peers.highest_sums(streams), len(streams["corners_in_place"]))
+
+
+def game(seed: int, shots: int) -> dict:
+    return trials.game(PRESETS[seed % len(PRESETS)], seed, shots)
+
+
+def mujoco(seed: int, flaw: str, *shots: int) -> dict:
+    from benchmarks.faults.second_opinion import flawed
+
+    return flawed(flaw, seed, *shots)
 
 
 def share(outcomes: list[bool]) -> str:
@@ -85,22 +155,51 @@ def show_naming(runs: list[dict]) -> None:
     rows = [row(cause, (cause,)) for cause in trials.ALL_CAUSES]
     header = ["named first (median shots)", "3 to 6 sd", "2 sd", "its mend", "its return"]
     table([*header, "named wrongly as"], [*rows, row("**all**", trials.ALL_CAUSES)])
-    harder = [case for case in runs[0] if ":" in case]
-    table(["harder case", "tables"], [[c, share([run[c][0] for run in runs])] for c in harder])
-    for n, run in enumerate(runs):
-        for is_right, text in (run[case] for case in harder):
+    if pairs := [pair for run in runs for pair in run["sooner"] if pair[1] < math.inf]:
+        first, again = (statistics.fmean(each) for each in zip(*pairs, strict=True))
+        print(
+            f"The {len(pairs)} faults that drew a revision on their return did so after a mean "
+            f"of **{again:.1f}** shots, against {first:.1f} the first time.\n"
+        )
+
+
+def show_harder(found: dict[str, list]) -> None:
+    names = {
+        "three": "three faults at once: all named",
+        "speed": "a rail that fails above some speed: described rightly at the first revision",
+        "patch": "a sticky patch: described rightly at the first revision",
+    }
+    rows = [[names[p], share([right for right, _ in found[p]])] for p in names if found[p]]
+    if rows:
+        table(["harder case", "tables"], rows)
+    for part in names:
+        for n, (is_right, text) in enumerate(found[part]):
             if not is_right:
                 print(f"missed on table {n}: {text}", file=sys.stderr)
 
 
 def show_noise(results: dict[str, list[dict]]) -> None:
-    rows = []
-    for name, runs in results.items():
+    def row(name: str, runs: list[dict]) -> list:
         shots, held = (sum(run[key] for run in runs) for key in ("shots", "held"))
-        revisions = [text for run in runs for text in run["revisions"]]
-        print(*revisions, sep="\n", file=sys.stderr)
-        rows.append([name, len(runs), f"{shots:,}", len(revisions), f"{held / shots:.1%}"])
-    table(["noise alone", "tables", "shots", "revisions", "shots held back"], rows)
+        revisions = sum(len(run["revisions"]) for run in runs)
+        return [name, len(runs), f"{shots:,}", revisions, f"{held / shots:.1%}"]
+
+    everything = [run for runs in results.values() for run in runs]
+    print(*(text for run in everything for text in run["revisions"]), sep="\n", file=sys.stderr)
+    rows = [row(*each) for each in {**results, "**all**": everything}.items()]
+    table(["healthy rig", "tables", "shots", "false revisions", "shots held back"], rows)
+
+
+def show_mujoco(results: dict[str, list[dict]]) -> None:
+    rows = [
+        [
+            flaw,
+            "; ".join(run["named"] for run in runs),
+            f"{statistics.fmean(run['miss'] for run in runs) * 1e3:.0f}",
+        ]
+        for flaw, runs in results.items()
+    ]
+    table(["flaw on MuJoCo", "revisions (shots after it), by table", "miss, mm"], rows)
 
 
 def show_endurance(long_run: dict) -> None:
@@ -115,15 +214,17 @@ def show_endurance(long_run: dict) -> None:
 
 
 def show_knockouts(runs: list[dict]) -> None:
-    rows = []
-    for name in knockouts.VARIANTS:
-        named, shots, misses, three, local = (
-            [value for run in runs for value in run[name][key]] for key in runs[0][name]
-        )
-        means = f"{statistics.fmean(shots):.1f}", f"{statistics.fmean(misses) * 1e3:.0f}"
-        rows.append([name, share(named), *means, share(three), share(local)])
-    header = ["named first", "mean shots", "mean miss meanwhile, mm", "three at once"]
-    table(["robot", *header, "local faults described"], rows)
+    def summary(outcomes: list) -> str:
+        if isinstance(outcomes[0], bool):
+            return share(outcomes)
+        error = statistics.stdev(outcomes) / math.sqrt(len(outcomes))
+        return f"{statistics.fmean(outcomes):.1f} ± {error:.1f}"
+
+    rows = [
+        [*key, *(summary([each for run in runs for each in run[key][side]]) for side in (0, 1))]
+        for key in runs[0]
+    ]
+    table(["knocked out", "measure", "whole robot", "without it"], rows)
 
 
 def show_excess(results: dict[str, list[dict]]) -> None:
@@ -149,8 +250,7 @@ def show_excess(results: dict[str, list[dict]]) -> None:
     header = ["summed miss, mm", "tables", "false alarms", "no fault"]
     table([*header, *(f"+{cause}" for cause in trials.ALL_CAUSES), "pooled excess"], rows)
 
-    best = min(("detector", "never"), key=lambda name: statistics.fmean(pooled[name]))
-    pairs, rng = list(zip(pooled["ours"], pooled[best], strict=False)), random.Random(0)
+    pairs, rng = list(zip(pooled["ours"], pooled["detector"], strict=True)), random.Random(0)
 
     def ratio(pairs: list[tuple[float, float]]) -> float:
         return sum(ours for ours, _ in pairs) / sum(theirs for _, theirs in pairs)
@@ -158,8 +258,8 @@ def show_excess(results: dict[str, list[dict]]) -> None:
     drawn = [ratio(rng.choices(pairs, k=len(pairs))) for _ in range(2000)]
     low, *_, high = statistics.quantiles(drawn, n=40)
     print(
-        f"Pooled excess over that of the best peer within the false-alarm limit "
-        f"({POLICIES[best]}): **{ratio(pairs):.2f}** (95% interval {low:.2f} to {high:.2f})."
+        f"Pooled excess over that of the change detector: "
+        f"**{ratio(pairs):.2f}** (95% interval {low:.2f} to {high:.2f})."
     )
 
 

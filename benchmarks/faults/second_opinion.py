@@ -6,6 +6,7 @@ import random
 import statistics
 from pathlib import Path
 
+from benchmarks.faults import trials
 from examples.mujoco import mujoco_table
 from phantompuck.controller.drill import Drill
 from phantompuck.controller.learner import Learner
@@ -66,7 +67,7 @@ class FlawedTable(mujoco_table.Table):
         return puck, paddle - self.flawed.rattle * self._hides_rattle, self.flawed.count
 
 
-def flawed(flaw: str, seed: int) -> dict:
+def flawed(flaw: str, seed: int, shots: int = BEFORE + AFTER) -> dict:
     """The revisions after a flaw, and the median miss as seen over the last shots."""
     spec = load_spec(str(Path(mujoco_table.__file__).with_name("rig.toml")))
     table = FlawedTable(spec, mujoco_table.Options(seed), hides_rattle="carriage" in flaw)
@@ -75,9 +76,10 @@ def flawed(flaw: str, seed: int) -> dict:
     rig.home()
     rig.arm()
     misses = []
-    while len(misses) < BEFORE + AFTER:
+    while len(misses) < shots:
         misses += [abs(each.update.miss or math.inf) for each in controller.step().learned]
         if len(misses) >= BEFORE:
             table.motors.flaw, table.motors.shots = FLAWS[flaw], len(misses) - BEFORE
     named = [f"{each.cause} ({each.shot - BEFORE})" for each in worker.record.revisions]
-    return {"named": ", ".join(named) or "nothing", "miss": statistics.median(misses[-JUDGED:])}
+    found = {"named": ", ".join(named) or "nothing", "miss": statistics.median(misses[-JUDGED:])}
+    return found | trials.quiet(worker.record, len(misses))

@@ -3,7 +3,6 @@
 import cmath
 import math
 import mmap
-import random
 import re
 import statistics
 import time
@@ -24,7 +23,6 @@ from phantompuck.sim.players import opponent_named
 from tests.controller.diagnosis.drilling import (
     CAUSES,
     MECHANISM,
-    WARM_UP,
     Drilling,
     Record,
     warmed_up,
@@ -57,31 +55,31 @@ def first_named(drilling: Drilling) -> tuple[str, float]:
     return record.revisions[0].cause, record.touched_by[0]
 
 
-def several(resume, seed: int) -> tuple[bool, str]:
-    """Whether three faults at once are all named."""
-    three = set(random.Random(seed).sample(ALL_CAUSES, 3))
-    record = resume(*sorted(three)).play(LONGEST, lambda r: three <= {v.cause for v in r.revisions})
+def all_named(resume, causes, shots: int = LONGEST) -> tuple[bool, str]:
+    """Whether these faults, injected at once, are all named."""
+    record = resume(*causes).play(
+        shots, lambda r: {v.cause for v in r.revisions}.issuperset(causes)
+    )
     named = [revision.cause for revision in record.revisions]
-    return three <= set(named), f"{sorted(three)} named as {named}"
+    return set(named).issuperset(causes), f"{causes} named as {named}"
 
 
-def local(resume, spec, fault: str) -> tuple[bool, str]:
+def local(resume, spec, fault: str, shots: int = LONGEST_LOCAL) -> tuple[bool, str]:
     """Whether a fault that no clause mentions is described rightly at the first revision."""
     drilling = resume(fault)
-    record = drilling.play(LONGEST_LOCAL, is_revised)
+    record, hidden = drilling.play(shots, is_revised), drilling.simulation.hidden
     judge = _patch_is_right if fault == "sticky-patch" else _speed_is_right
     text = record.revisions[0].action if record.revisions else "nothing"
-    return judge(spec, drilling.simulation.hidden, drilling.learner.log), f"{fault}: {text}"
+    truth = f"{hidden.patch or hidden.dead_rails[0]}, touched {record.touched} times"
+    return judge(spec, hidden, drilling.learner.log), f"{truth}: {text}"
 
 
-def naming(preset: str, seed: int, faint: bool) -> dict:
-    """Each fault alone, mended and back again; three at once; and the two local ones."""
-    spec = load_spec(preset)
-    resume = warmed_up(spec, seed, Learner(spec, {}))
-    result = {"first": {}, "faint": {}, "mend": {}, "return": {}}
+def naming(resume, spec, seed: int, faint: bool) -> dict:
+    """Each fault alone, and some of them mended and back again."""
+    result = {"first": {}, "faint": {}, "mend": {}, "return": {}, "sooner": []}
     for n, cause in enumerate(ALL_CAUSES):
         drilling = resume(cause)
-        result["first"][cause] = named, _ = first_named(drilling)
+        result["first"][cause] = named, shots = first_named(drilling)
         if faint:
             result["faint"][cause] = first_named(resume(cause, deviations=2))
         # Lost steps are mended by the robot's own homing. The others take turns.
@@ -91,26 +89,20 @@ def naming(preset: str, seed: int, faint: bool) -> dict:
             result["mend"][cause] = first_named(mended)
             mended.play(BETWEEN)
             again = Drilling(spec, seed, drilling.learner, ["noise", cause], run=3)
-            result["return"][cause] = first_named(again)
-    result["three faults at once: all named"] = several(resume, seed)
-    for fault in ("sticky-patch", "fast-rail"):
-        result[f"{fault}: described rightly at the first revision"] = local(resume, spec, fault)
+            result["return"][cause] = _, shots_again = first_named(again)
+            result["sooner"].append((shots, shots_again))
     return result
 
 
-def noise(preset: str, seed: int, shots: int) -> dict:
-    """The drill with noise alone. Its scores also tune the change detector."""
-    spec = load_spec(preset)
-    learner = Learner(spec, {})
-    drilling = Drilling(spec, seed, learner, ["noise"], run=0)
-    streams, seen = defaultdict(list), 0
+def noise(drilling: Drilling, shots: int) -> dict:
+    """The drill with noise alone, up to so many shots. Its scores also tune the change detector."""
+    learner, streams = drilling.learner, defaultdict(list)
     while len(drilling.record.misses) < shots:
+        seen = learner.log.time
         drilling.play(1)
         for concept, history in learner.log.histories.items():
-            fresh = history.since(max(seen, WARM_UP) + 1)
-            streams[concept] += [trial.error / trial.sd * history.spread for trial in fresh]
-        seen = learner.log.time
-    return _quiet(drilling.record, len(drilling.record.misses)) | {"streams": streams}
+            streams[concept] += [t.error / t.sd * history.spread for t in history.since(seen + 1)]
+    return quiet(drilling.record, len(drilling.record.misses)) | {"streams": streams}
 
 
 def game(preset: str, seed: int, shots: int) -> dict:
@@ -123,10 +115,10 @@ def game(preset: str, seed: int, shots: int) -> dict:
     while drilling.learner.log.shots < shots:
         controller.step()
         drilling.simulation.events()
-    return _quiet(drilling.record, shots)
+    return quiet(drilling.record, shots)
 
 
-def _quiet(record: Record, shots: int) -> dict:
+def quiet(record: Record, shots: int) -> dict:
     revisions = [f"{revision.cause}: {revision.action}" for revision in record.revisions]
     return {"shots": shots, "revisions": revisions, "held": record.held}
 

@@ -11,6 +11,8 @@ from phantompuck.controller import imitation
 from phantompuck.controller.aiming import Strategy
 from phantompuck.controller.aiming.model import AimModel, Experience
 from phantompuck.controller.aiming.reading import Reading, read_shot
+from phantompuck.controller.cap.clauses import Atom
+from phantompuck.controller.cap.isolation import Diagnosis
 from phantompuck.controller.diagnosis import fault_log, isolator, probes, repair, residuals
 from phantompuck.controller.diagnosis.cases import Revision
 from phantompuck.controller.diagnosis.fault_log import Entry, FaultLog
@@ -19,7 +21,7 @@ from phantompuck.controller.diagnosis.repair import Model
 from phantompuck.controller.diagnosis.report import Report, report
 from phantompuck.controller.diagnosis.theory import RigTheory
 from phantompuck.controller.estimation import FitState
-from phantompuck.controller.orders import Orders, Probe
+from phantompuck.controller.orders import Orders
 from phantompuck.controller.shot import BetweenShots, Shot
 from phantompuck.controller.updates import Failure, Memory, Undo, Update
 from phantompuck.core.errors import BadInput
@@ -113,22 +115,31 @@ class Learner:
 
     @property
     def orders(self) -> Orders:
-        model, provisional = self.model, repair.provisional(self.model, self.log)
-        lane, look = probes.experiments(self.log, model.theory)
+        return self._orders(self._diagnoses())
+
+    @property
+    def report(self) -> Report:
+        return self._report(self._diagnoses())
+
+    def _diagnoses(self) -> dict[Atom, Diagnosis]:
+        return isolator.diagnose(self.log, self.model.theory, self.log.suspects)
+
+    def _orders(self, diagnoses: dict[Atom, Diagnosis]) -> Orders:
+        model, provisional = self.model, repair.provisional(self.model, self.log, diagnoses)
+        probe, look = probes.experiments(self.log, model.theory, diagnoses)
         return Orders(
             correction=(provisional or model).correction,
             slip=model.slip,
             provisional=provisional.strategy_beside(model.slip) if provisional else None,
             look=look,
-            probe=Probe(lane) if lane else None,
+            probe=probe,
             exceptions=probes.exceptions(self.log, model.theory),
             repertoire=imitation.repertoire(self._copies),
         )
 
-    @property
-    def report(self) -> Report:
+    def _report(self, diagnoses: dict[Atom, Diagnosis]) -> Report:
         model = self.model
-        health = report(self.log, model.theory, model.aim.table_fit.model, model.before)
+        health = report(self.log, model.theory, model.aim.table_fit.model, diagnoses, model.before)
         return replace(health, redoable=self._redoable)
 
     def learn(self, request: Shot | Undo) -> Update:
@@ -176,7 +187,9 @@ class Learner:
                 for number, old in model.before.items()
             }
             memory["repairs"] = _REPAIRS.dump_json(_Repairs(model.correction, before)).decode()
-        return Update(self.strategy, None, None, None, revisions, memory, self.orders, self.report)
+        diagnoses = self._diagnoses()
+        orders, health = self._orders(diagnoses), self._report(diagnoses)
+        return Update(self.strategy, None, None, None, revisions, memory, orders, health)
 
 
 class FrozenLearner:

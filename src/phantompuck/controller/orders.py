@@ -8,6 +8,7 @@ from phantompuck.controller.aiming import Aim, Lane, Strategy
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.cap.clauses import Atom, Facts
 from phantompuck.controller.diagnosis.circumstances import foreseen
+from phantompuck.controller.diagnosis.probes import Probe
 from phantompuck.controller.diagnosis.repair import Slip
 from phantompuck.controller.estimation import PuckState
 from phantompuck.controller.imitation import zone
@@ -20,13 +21,6 @@ class Standing(IntEnum):
     PROBE = 0
     ALLOWED = 1
     BARRED = 2
-
-
-@dataclass(frozen=True, slots=True)
-class Probe:
-    """The lane whose shot would tell diagnosis most."""
-
-    lane: Lane
 
 
 @dataclass(frozen=True, slots=True)

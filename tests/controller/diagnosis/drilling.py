@@ -67,6 +67,7 @@ class Drilling(Unthreaded):
             self._feeder(self._controller.step())
             while errors:
                 error = errors.pop(0)
+                record.lost += error is None
                 record.misses.append(self._worst if error is None else min(abs(error), self._worst))
             if self._looks and record.misses:
                 # A look is a probe, so it counts as a shot, as bad as the one that led to it.
@@ -102,14 +103,22 @@ class Record:
     touched_by: list[int] = field(default_factory=list)
     """For each revision, how many shots the fault had touched."""
     held: int = 0
+    lost: int = 0
+    """Feeds that were not played, or whose shot never arrived."""
     update: Update | None = None
 
 
 def warmed_up(spec: RigSpec, seed: int, learner) -> Callable[..., Drilling]:
     """Teach `learner` the table amid noise. Each call of the result goes on from a copy of it."""
     Drilling(spec, seed, learner, ["noise"], run=0).play(WARM_UP)
+    return resumer(spec, seed, learner)
+
+
+def resumer(spec: RigSpec, seed: int, learner) -> Callable[..., Drilling]:
+    """Each call of the result starts a run with these faults, from `learner` as it is now."""
+    kept = copy.deepcopy(learner)
 
     def resume(*faults: str, run: int = 1, deviations=None) -> Drilling:
-        return Drilling(spec, seed, copy.deepcopy(learner), ["noise", *faults], run, deviations)
+        return Drilling(spec, seed, copy.deepcopy(kept), ["noise", *faults], run, deviations)
 
     return resume

@@ -8,7 +8,7 @@ from phantompuck.controller.aiming import Lane
 from phantompuck.controller.diagnosis import probes
 from phantompuck.controller.diagnosis.cases import TRANSITIONS
 from phantompuck.controller.diagnosis.fault_log import FaultLog, record
-from phantompuck.controller.diagnosis.isolator import review
+from phantompuck.controller.diagnosis.isolator import diagnose, review
 from phantompuck.controller.diagnosis.report import report
 from phantompuck.controller.diagnosis.residuals import Check
 from phantompuck.controller.diagnosis.theory import RigTheory
@@ -18,6 +18,7 @@ from phantompuck.core.spec import load_spec
 CONCEPTS = (
     *("tracking", "corners_in_place", "level(along)", "level(across)", "pace"),
     *("bounce(left)", "bounce(right)", "paddle_in_place", "paddle_on_time", "contact", "aim"),
+    *("belts_tight", "paddle_firm", "paddle_to_scale"),
 )
 LEFT, RIGHT = "bounce(left)", "bounce(right)"
 
@@ -31,15 +32,31 @@ class Bench:
         self.play(10)
 
     @property
+    def experiments(self):
+        return probes.experiments(self.log, self.theory, self.diagnoses)
+
+    @property
+    def diagnoses(self):
+        return diagnose(self.log, self.theory, self.log.suspects)
+
+    @property
     def lane(self):
-        return probes.experiments(self.log, self.theory)[0]
+        probe, _ = self.experiments
+        return probe and probe.lane
+
+    @property
+    def report(self):
+        return report(self.log, self.theory, TABLE, self.diagnoses)
 
     @property
     def exceptions(self):
         return probes.exceptions(self.log, self.theory)
 
-    def play(self, shots, off=(), unseen=(), sixths=range(1, 7)):
-        """The concepts in `off` fail; a bounce does so only in these `sixths`."""
+    def play(self, shots, off=(), unseen=(), sixths=range(1, 7), sizes=None):
+        """The concepts in `off` fail; a bounce does so only in these `sixths`.
+
+        They are off by 11 standard deviations, unless `sizes` gives other numbers.
+        """
         changes = []
         for _ in range(shots):
             sixth, checks = self.rng.randint(1, 6), []
@@ -47,7 +64,8 @@ class Bench:
                 is_bounce = concept.startswith("bounce")
                 fails = concept in off and (sixth in sixths or not is_bounce)
                 where = frozenset([f"sixth({sixth})"] if is_bounce else [])
-                checks.append(Check(concept, -0.22 if fails else 0.0, 0.02, where))
+                size = (sizes or {}).get(concept, 11) * fails
+                checks.append(Check(concept, -0.02 * size, 0.02, where))
             log, _ = record(self.log, self.theory, checks, 1)
             self.log, found = review(log, self.theory, TABLE)
             changes += found
@@ -68,9 +86,9 @@ def test_one_shot_changes_nothing_however_bad():
     [
         (2, ["paddle_in_place", "aim"], "lost-steps"),
         (2, ["paddle_in_place", "corners_in_place", "aim"], "camera-moved"),
-        (8, ["pace", LEFT, "contact"], "weak-air"),
+        (5, ["pace", LEFT, "contact"], "weak-air"),
         (5, ["pace", "level(along)"], "tilt"),
-        (8, [LEFT, "aim"], "dead-rail"),
+        (5, [LEFT, "aim"], "dead-rail"),
         (4, [LEFT, RIGHT], "new-puck"),
         (5, ["contact"], "worn-paddle"),
         (5, ["aim"], "unexplained"),
@@ -83,7 +101,7 @@ def test_the_pattern_of_failures_gives_the_cause(shots, off, cause):
 def test_rivals_are_carried_until_an_experiment_settles_them():
     bench = Bench()
     assert bench.play(9, off=[LEFT], unseen=[RIGHT]) == []
-    (suspicion,) = report(bench.log, bench.theory, TABLE).suspicions
+    (suspicion,) = bench.report.suspicions
     assert (suspicion.rivals, suspicion.experiments) == (("dead-rail", "new-puck"), (RIGHT,))
     (change,) = bench.play(2, off=[LEFT])
     assert (change.case.cause, "new-puck" in change.case.ruled_out) == ("dead-rail", True)
@@ -101,9 +119,9 @@ def test_a_probe_tries_the_witness_that_would_tell_most_and_then_the_suspect():
 def test_it_stands_still_to_look_only_when_shots_have_not_settled_an_alarm():
     bench = Bench()
     bench.play(2, off=["paddle_in_place"], unseen=["corners_in_place"])
-    assert not probes.experiments(bench.log, bench.theory)[1]
+    assert not bench.experiments[1]
     bench.play(1, off=["paddle_in_place"], unseen=["corners_in_place"])
-    assert probes.experiments(bench.log, bench.theory)[1]
+    assert bench.experiments[1]
 
 
 def test_remedies_that_do_not_help_give_way_to_the_next_and_then_the_revisions_end():
@@ -119,17 +137,49 @@ def test_added_scatter_is_reported_without_a_revision():
         log, _ = record(bench.log, bench.theory, [Check(LEFT, (-1) ** turn * 0.06, 0.02)], 1)
         bench.log, changes = review(log, bench.theory, TABLE)
         assert changes == []
-    (finding,) = report(bench.log, bench.theory, TABLE).scatter
+    (finding,) = bench.report.scatter
     assert finding.startswith("Left rail")
 
 
 def test_a_fault_that_was_mended_is_named_sooner_when_it_returns():
+    def shots_to_name():
+        return next(n for n in range(1, 9) if bench.play(1, off=["pace"], sizes={"pace": 4}))
+
     bench = Bench()
-    assert bench.play(7, off=["pace"]) == []
-    (change,) = bench.play(1, off=["pace"])
-    bench.log = bench.log.after("mended", [change.case])
+    first = shots_to_name()
+    bench.log = bench.log.after("mended", bench.log.cases)
     bench.play(10)
-    assert causes(bench.play(3, off=["pace"])) == ["weak-air"]
+    assert shots_to_name() < first
+    assert [case.cause for case in bench.log.cases] == ["weak-air", "weak-air"]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "named"),
+    [
+        ({"paddle_to_scale": 8, "paddle_in_place": 2.5}, {"wrong-scale"}),
+        ({"paddle_to_scale": 8, "paddle_in_place": 8}, {"wrong-scale", "lost-steps"}),
+        ({"belts_tight": -9, "paddle_firm": -3}, {"backlash"}),
+        ({"belts_tight": -5, "paddle_firm": -6}, {"backlash", "loose-paddle"}),
+        ({LEFT: 5, RIGHT: 5, "contact": 2}, {"new-puck"}),
+        ({LEFT: 11, RIGHT: 5, "contact": 2}, {"new-puck", "dead-rail"}),
+    ],
+)
+def test_a_second_fault_is_named_if_the_first_could_not_have_done_so_much(sizes, named):
+    bench = Bench()
+    changes = next(filter(None, (bench.play(1, off=sizes, sizes=sizes) for _ in range(20))))
+    assert set(causes(changes)) == named
+    assert all(change.case.concept != RIGHT for change in changes if "rail" in change.case.cause)
+
+
+def test_one_plain_failure_is_tried_again_and_hard_if_it_was_unusually_fast():
+    bench = Bench()
+    for shots, speed in enumerate([{"faster_than(2.0)"}, set()], 1):
+        check = Check(LEFT, -0.22, 0.02, frozenset(speed))
+        bench.log, _ = record(bench.log, bench.theory, [check], 2)
+        assert bench.experiments[0].hard == (shots == 1)
+    bench = Bench()
+    bench.play(1, off=[LEFT])
+    assert (bench.log.suspects, bench.lane) == ([], Lane.LEFT)
 
 
 def test_every_state_of_a_case_is_in_the_table():

@@ -58,6 +58,17 @@ def describe(
     return tuple(clauses)
 
 
+def proposals(
+    trials: Sequence[Trial], shift: float, known: Sequence[Clause] = ()
+) -> list[tuple[Facts, ...]]:
+    """Rival local descriptions, as clause bodies: `describe`'s, and each fact of a failure."""
+    facts = {fact for trial in trials if trial.weight(shift) > 0 for fact in trial.circumstances}
+    found: list[tuple[Facts, ...]] = [(frozenset([fact]),) for fact in sorted(facts)]
+    if is_local(clauses := describe("", trials, shift, known)):
+        found.append(tuple(frozenset(clause.body) for clause in clauses))
+    return list(dict.fromkeys(found))
+
+
 def covers(clauses: Sequence[Clause], circumstances: Facts) -> bool:
     """Whether a description from `describe` applies in these (elaborated) circumstances."""
     return any(circumstances.issuperset(clause.body) for clause in clauses)

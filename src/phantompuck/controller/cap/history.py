@@ -25,8 +25,9 @@ NOISE_RATE, FAULT_RATE = 0.05, 0.95
 """The share of trials that are off, for a sound concept with no history and for a broken one."""
 CONDITION_COST = math.log(12)
 """The evidence that it costs to name one circumstance, of the dozen that a trial may have."""
-SUSPECT = 5.0
-"""The weight of evidence from which a concept is under suspicion: about two failures."""
+SUSPECT, FIRM = 5.0, 10.0
+"""The weight of evidence from which a concept is under suspicion (about two failures), and from
+which it counts as failing once some alarm has been raised."""
 MEMORY = 60
 _HOPELESS = -8.0  # three successes more than failures: no earlier start is likely to win
 _SPREAD_STEP = 0.08  # the spread can double in about ten trials
@@ -69,6 +70,8 @@ class History:
     evidence: ChangePoint = ChangePoint()
     spread: float = 1.0
     """How much wider the errors have been than their trials stated."""
+    first_noise_rate: float = NOISE_RATE
+    """What is expected before any trial."""
 
     @property
     def shift(self) -> float:
@@ -80,11 +83,16 @@ class History:
     def noise_rate(self) -> float:
         """The share of trials that were off before the case against it began.
 
-        Half a trial is added, and as many sound ones as make it `NOISE_RATE` with no history.
+        Half a trial is added, and as many sound ones as make it `first_noise_rate` with no history.
         """
         began = self.evidence.since if self.evidence.weight else math.inf
         before = [abs(t.error) > OFF_SDS * t.sd for t in self.trials if t.time < began]
-        return (sum(before) + 0.5) / (len(before) + 0.5 / NOISE_RATE)
+        return (sum(before) + 0.5) / (len(before) + 0.5 / self.first_noise_rate)
+
+    def restarted(self) -> "History":
+        """With no trials. How noisy the concept is stays known, as from `MEMORY` trials at most."""
+        rate = min(max(self.noise_rate, 0.5 / MEMORY), NOISE_RATE)
+        return History(spread=self.spread, first_noise_rate=rate)
 
     def record(
         self, trial: Trial, noise_rate: float | None = None, fault_rate: float | None = None
@@ -109,7 +117,7 @@ class History:
             return replace(grown, evidence=evidence)
         is_wide = abs(trial.error) > _ONE_IN_FIVE_SDS * trial.sd
         spread = max(self.spread * math.exp(_SPREAD_STEP * (is_wide - 1 / 5)), 1.0)
-        return History(grown.trials, evidence, spread)
+        return History(grown.trials, evidence, spread, self.first_noise_rate)
 
     def since(self, time: int) -> list[Trial]:
         return [trial for trial in self.trials if trial.time >= time]

@@ -73,10 +73,14 @@ def in_words(clauses: Sequence[Clause], table: TableModel, *, end_rail: bool = F
                 return fact.replace("_", " ")
 
     def body(facts: Sequence[Atom]) -> str:
-        return ", ".join(map(word, sorted(facts, key=lambda fact: "faster_than" in fact)))
+        return ", ".join(map(word, sorted(facts, key=is_speed)))
 
     rest = ([fact for fact in clause.body if not is_cell(fact)] for clause in clauses)
     return " or ".join(dict.fromkeys(body(facts) for facts in rest if facts))
+
+
+def is_speed(fact: Atom) -> bool:
+    return fact.startswith("faster_than(")
 
 
 def is_cell(fact: Atom) -> bool:

@@ -110,7 +110,7 @@ class FaultLog:
 
     def restarted(self, concepts: Iterable[Atom]) -> "FaultLog":
         """The log with these histories emptied, since what they were measured against changed."""
-        fresh = {c: History(spread=self.histories[c].spread) for c in concepts}
+        fresh = {c: self.histories[c].restarted() for c in concepts}
         waiting = {c: time for c, time in self.waiting.items() if c not in fresh}
         return replace(self, histories={**self.histories, **fresh}, waiting=waiting)
 

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -10,12 +10,13 @@ from phantompuck.controller.cap.clauses import Atom, Clause
 from phantompuck.controller.cap.duce import describe, is_local
 from phantompuck.controller.cap.history import (
     CONDITION_COST,
+    FIRM,
     SUSPECT,
     ChangePoint,
     Trial,
     alarm_level,
 )
-from phantompuck.controller.cap.isolation import CERTAIN, Diagnosis, isolate
+from phantompuck.controller.cap.isolation import CERTAIN, Diagnosis, Fault, backtrace, isolate
 from phantompuck.controller.diagnosis import wording
 from phantompuck.controller.diagnosis.cases import NEXT_REMEDY, Case, Change
 from phantompuck.controller.diagnosis.fault_log import (
@@ -35,7 +36,8 @@ LONGEST_WAIT = 20
 STALE_AFTER = 40
 """Play does not reach a concept that has gone untried for so many tracks: it is not waited for."""
 EXAMPLES = 8
-"""How many failures it takes to say whether a fault is local."""
+"""A local fault is described from so many failures. Places and speeds go together, and the steps
+in which they are named are coarse, so with fewer one often passes for the other."""
 CLEAR_WEIGHT = CONDITION_COST / 2
 """The weight from which one trial counts as a failure, or as a success."""
 REDESCRIBE_EVERY = 10
@@ -51,45 +53,56 @@ KEPT_CASES = 50
 
 
 def review(log: FaultLog, theory: RigTheory, table: TableModel) -> tuple[FaultLog, list[Change]]:
-    """Follow up the cases, and open one for the first alarm whose cause is isolated."""
+    """Follow up the cases, and open one for each fault behind the first alarm that is settled."""
     log, changes = _follow_up(log, theory, table)
     alarms = (concept for concept in log.suspects if _is_alarm(log, theory, concept))
     log = replace(log, waiting={concept: log.waiting.get(concept, log.time) for concept in alarms})
-    for concept, raised in log.waiting.items():
-        diagnosis = diagnose(log, theory, concept)
+    for concept, diagnosis in diagnose(log, theory, log.waiting).items():
         mending = [
             (log.mending[case.id].weight, case.id, case)
             for case in log.cases
-            if case.id in log.mending and case.assumption == diagnosis.blamed
+            if case.id in log.mending and case.assumption == diagnosis.faults[0].assumption
         ]
         if mending and max(mending)[0] >= SUSPECT:
             log, change = _lifted(log, theory, max(mending)[-1])
             return log, [*changes, change]
-        # The concept at which backtracing ends takes the blame, so a suspicion is not enough.
-        weight = log.histories[diagnosis.concept].evidence.weight
-        is_firm = diagnosis.concept == concept or weight >= 2 * SUSPECT
-        earlier = _returning(log, concept)
-        is_known = earlier and (earlier.assumption, earlier.remedy) == (diagnosis.blamed, "refit")
-        is_open = not is_known and (
-            mending or diagnosis.experiments or _needs_examples(log, theory, diagnosis)
-        )
-        if (is_firm and not is_open) or (weight and log.time - raised >= LONGEST_WAIT):
-            log, opened = _open(log, theory, table, diagnosis)
-            return log, changes + opened
+        firm = [
+            fault
+            for fault in diagnosis.faults
+            if fault.concept in log.waiting or log.histories[fault.concept].evidence.weight >= FIRM
+        ]
+        is_open = mending or diagnosis.experiments or len(firm) < len(diagnosis.faults)
+        if (
+            not (is_open or any(_needs_examples(log, fault) for fault in firm))
+            or log.time - log.waiting[concept] >= LONGEST_WAIT
+        ):
+            explained: set[Atom] = set()
+            faults = {each.assumption: each for each in firm or diagnosis.faults[:1]}
+            for assumption in theory.in_order_of_repair(faults):
+                log, opened = _open(log, theory, table, diagnosis, faults[assumption])
+                explained |= explained_by(assumption, faults[assumption].concept, log, theory)
+                changes += opened
+            return log.restarted(explained), changes
     return log, changes
 
 
-def diagnose(log: FaultLog, theory: RigTheory, concept: Atom) -> Diagnosis:
-    """What may be behind the suspicion of `concept`, by all trials since it began."""
-    since = log.histories[concept].evidence.since
+def diagnose(log: FaultLog, theory: RigTheory, suspects: Iterable[Atom]) -> dict[Atom, Diagnosis]:
+    """What may be behind each of these suspects. Those with the same root share one diagnosis."""
+    roots = {concept: backtrace(theory.atms, concept, log.suspects) for concept in suspects}
     untested = {other for other, each in log.exceptions.items() if not is_local(each.clauses)}
-    log_odds = {
-        other: history.log_odds(since)
-        for other, history in log.histories.items()
+    histories = {
+        concept: history
+        for concept, history in log.histories.items()
         if (history.trials[-1].time > log.time - STALE_AFTER if history.trials else True)
-        and other not in untested
+        and concept not in untested
     }
-    return isolate(theory.atms, concept, log_odds)
+    # A fault that was mended may return, and one that was repaired may be showing signs of a mend.
+    likelier = {c.assumption for c in log.cases if c.status == "lifted" or c.id in log.mending}
+    found = {
+        root: isolate(theory.fault_model, root, {**histories, root: log.histories[root]}, likelier)
+        for root in set(roots.values())
+    }
+    return {concept: found[root] for concept, root in roots.items()}
 
 
 def _is_alarm(log: FaultLog, theory: RigTheory, concept: Atom) -> bool:
@@ -126,57 +139,52 @@ def _is_absorbed(log: FaultLog, theory: RigTheory, concept: Atom) -> bool:
     history = log.histories[concept]
     earlier = replace(history, trials=history.trials[: -len(trials)], evidence=ChangePoint())
     is_early = concept not in NO_WARM_UP and log.shot_at(trials[0].time) <= SETTLING_SHOTS
-    return is_early and earlier.log_odds(0) > -CONFIRMED
+    deeper = {case.assumption for case in log.cases if case.accepts("mended")}
+    deeper -= set(theory.atms.premises(concept))
+    is_side_effect = theory.rests_on(concept, deeper) and not theory.number("leak", concept)
+    return (is_early or is_side_effect) and earlier.log_odds(0) > -CONFIRMED
 
 
-def _needs_examples(log: FaultLog, theory: RigTheory, diagnosis: Diagnosis) -> bool:
-    """Whether the fault may be local, and there are too few trials to describe it."""
-    if not (diagnosis.blamed and theory.may_be_local(diagnosis.blamed)):
-        return False
-    trials, shift = _failing_run(log, diagnosis.concept)
-    failures = [trial.circumstances for trial in trials if trial.weight(shift) > CLEAR_WEIGHT]
-    if len(failures) < EXAMPLES:
-        return True
-    if sum(trial.weight(shift) < -CLEAR_WEIGHT for trial in trials) <= len(failures) // EXAMPLES:
-        return False
-    # Successes among the failures call for a condition: the more to choose from, the more data.
-    choices = frozenset.union(*failures) - frozenset.intersection(*failures)
-    clauses = describe("", trials, shift, theory.conditions)
-    return len(failures) < len(choices) or not is_local(clauses)
+def _needs_examples(log: FaultLog, fault: Fault) -> bool:
+    trials, shift = _failing_run(log, fault.concept, fault.base)
+    return all(fault.where) and sum(t.weight(shift) > CLEAR_WEIGHT for t in trials) < EXAMPLES
 
 
-def _failing_run(log: FaultLog, concept: Atom) -> tuple[list[Trial], float]:
-    """The trials since the concept began to fail, and the median error of its failures."""
+def _failing_run(log: FaultLog, concept: Atom, base: float = 0.0) -> tuple[list[Trial], float]:
+    """The trials since the concept began to fail, less `base`, and their failures' median error."""
     history = log.histories[concept]
-    trials, least = history.since(history.evidence.since), history.evidence.shift
+    trials = [replace(t, error=t.error - base) for t in history.since(history.evidence.since)]
+    least = history.evidence.shift
     errors = [trial.error for trial in trials if trial.weight(least) > CLEAR_WEIGHT]
     return trials, statistics.median(errors or [least])
 
 
 def _open(
-    log: FaultLog, theory: RigTheory, table: TableModel, diagnosis: Diagnosis
+    log: FaultLog, theory: RigTheory, table: TableModel, diagnosis: Diagnosis, fault: Fault
 ) -> tuple[FaultLog, list[Change]]:
-    concept, assumption = diagnosis.concept, diagnosis.blamed
-    evidence, (trials, shift) = log.histories[concept].evidence, _failing_run(log, concept)
+    """Open a case for one fault, unless it only widens an exception. Histories stay as they are."""
+    assumption, concept, where, base = fault
+    evidence, (trials, shift) = log.histories[concept].evidence, _failing_run(log, concept, base)
     known = log.exceptions.get(concept)
     if known and known.shift * shift > 0 and (wider := _redescribed(log, theory, table, concept)):
-        return wider.restarted([concept]), []
+        return wider, []
 
     number = log.cases[-1].id + 1 if log.cases else 1
-    name, is_placed = f"exception_{number}", not assumption or theory.may_be_local(assumption)
-    clauses = describe(name, trials, shift, theory.conditions) if is_placed else ()
+    name = f"exception_{number}"
+    clauses = tuple(Clause(name, tuple(sorted(body))) for body in where)
     earlier = [case for case in log.cases if case.assumption == assumption]
     remedy = _remedy(theory, assumption, earlier[-1] if earlier else None, clauses)
-    if not is_local(clauses):
-        clauses = () if remedy in NEXT_REMEDY else (Clause(name),)
+    clauses = () if remedy in NEXT_REMEDY else clauses
     witnesses = [c for c in theory.atms.resting_on(assumption) if c in log.suspects]
-    runs = {each: _failing_run(log, each) for each in (concept, *witnesses)}
+    runs = {concept: (trials, shift)} | {c: _failing_run(log, c) for c in witnesses if c != concept}
     findings = [
         wording.finding(log, table, each, *run, clauses * (each == concept))
         for each, run in runs.items()
     ]
     possible = {theory.cause(a) for a in theory.atms.support(concept) if not diagnosis.experiments}
     possible_still = {theory.cause(a) for a, p in diagnosis.rivals.items() if p > 1 - CERTAIN}
+    # A cause is ruled out by concepts that hold, not by a repair that has taken its shift in.
+    possible_still |= {case.cause for case in log.cases if case.accepts("mended")}
     case = Case(
         id=number,
         time=log.time,
@@ -192,25 +200,22 @@ def _open(
         symptoms={each: run[1] for each, run in runs.items()},
         shot=log.shots,
     )
-    explained = explained_by(case, log, theory)
     if remedy == "refit" and _is_absorbed(log, theory, concept):
-        return log.restarted(explained), [Change(case, "", evidence.since)]
-    log = log.after(
-        "failed", (c for c in earlier if c.status == "on trial" or c.concept == concept)
-    )
+        return log, [Change(case, "", evidence.since)]
+    failed = (c for c in earlier if c.status == "on trial" or c.concept == concept)
+    log = log.after("failed", failed)
     cases = [*log.cases, case]
     if len(cases) > KEPT_CASES:
         cases.remove(next(each for each in cases if each.status != "standing"))
     added = {concept: Exclusion(number, shift, clauses, tuple(trials))} if clauses else {}
     log = replace(log, cases=tuple(cases), exceptions={**log.exceptions, **added})
-    change = Change(case, f"{case.finding} {case.action}", evidence.since)
-    return log.restarted(explained), [change]
+    return log, [Change(case, f"{case.finding} {case.action}", evidence.since)]
 
 
-def explained_by(case: Case, log: FaultLog, theory: RigTheory) -> set[Atom]:
-    """The concepts whose failures this case accounts for."""
-    blamed = [case.assumption or case.concept]
-    return {c for c in log.histories if c == case.concept or theory.rests_on(c, blamed)}
+def explained_by(assumption: Atom, concept: Atom, log: FaultLog, theory: RigTheory) -> set[Atom]:
+    """The concepts whose failures a broken `assumption` accounts for, or else `concept` does."""
+    blamed = [assumption or concept]
+    return {c for c in log.histories if c == concept or theory.rests_on(c, blamed)}
 
 
 def _remedy(
@@ -255,7 +260,9 @@ def _lifted(log: FaultLog, theory: RigTheory, case: Case) -> tuple[FaultLog, Cha
     """The rig is as it was before this case, so later repairs of the same part end with it."""
     since = log.mending.get(case.id, ChangePoint(since=log.time)).since
     later = (c for c in log.cases if c.id > case.id and c.assumption == case.assumption)
-    log = log.after("mended", [case, *later]).restarted(explained_by(case, log, theory))
+    log = log.after("mended", [case, *later]).restarted(
+        explained_by(case.assumption, case.concept, log, theory)
+    )
     return log, Change(case.after("mended"), wording.mended(case), since)
 
 

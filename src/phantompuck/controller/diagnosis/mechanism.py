@@ -7,17 +7,19 @@ fault in one term out of the others.
 """
 
 import math
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phantompuck.controller.aiming.contact import Placement
 from phantompuck.controller.track import Track
+from phantompuck.core.geometry import Box, vec
 from phantompuck.core.spec import RigSpec
 
 Array = NDArray[np.float64]
+Points = NDArray[np.complexfloating[Any, Any]]
 
 
 class Term(NamedTuple):
@@ -48,6 +50,7 @@ TERMS = {
 widens the scatter of a place that is averaged over nine frames. The last three are of the touch,
 in the aim model's standard deviations: they show a rattle that the marker does not."""
 _LINEAR = ("x", "y", "lag", "scale", "play")
+_PLAY = _LINEAR.index("play")
 WINDOW = 30
 """A term's usual value comes from so many of the latest shots."""
 _FIRST_SHOTS = 5  # enough for gross wear to become suspect
@@ -58,7 +61,6 @@ _FRICTIONS = (0.15, 0.5, 100.0)
 """As shares of the drive's acceleration: from a carriage that coasts to one that always trails."""
 _RATTLE_TRAVEL_M = 0.06  # about one stroke
 _RATTLES = np.linspace(0.0, 2.6, 14)  # up to four times the camera's noise
-_PLAY_LEAK_SDS = 3.0  # play of so many times the camera's noise doubles the others' variance
 _MOVED_SDS = 2.0  # a term that is off by less leaks little into another
 _STRAY_M = 0.025  # no fault that a rig can play with moves the marker so far within one track
 _MEDIAN_STEP_SDS = 1.665  # the median distance between two draws of a round normal
@@ -90,50 +92,67 @@ def measure(spec: RigSpec, track: Track, near: Placement, baseline: Baseline, sh
     steps = np.maximum(np.gradient(times), 0.1 / spec.camera.fps)
     velocity = np.gradient(path) / steps
     stretch = -np.gradient(velocity) / steps
-    workspace = drive.limits.workspace
-    home = complex(workspace.low[0], workspace.centre[1])
+    from_rest = path - _resting_place(spec)
     belts = ((1 + 1j) / 2, (1 - 1j) / 2) if drive.coupled else (1 + 0j, 1j)
-    designs = []
-    for friction in _FRICTIONS:
-        braking = friction * drive.max_accel_m_s2
-        slack = {belt: _slack(steps, (path / belt).real, braking) for belt in belts}
-        play = sum(belt * place for belt, place in slack.items())
-        # Until a belt first pulls, the carriage may be anywhere in its play.
-        unknown = [belt * (np.maximum.accumulate(abs(slack[belt])) < 0.5) for belt in belts]
-        columns = 1 + 0 * path, 1j + 0 * path, -velocity, path - home, play, stretch, *unknown
-        designs.append([*(np.interp(exposed, times, each) for each in columns), gap])
-    travel = np.interp(exposed, times, np.cumsum(np.abs(np.diff(path, prepend=path[0]))))
-    normal, log_scale = _normal_equations(np.array(designs), travel, noise)
+    plays, unknown = _play_columns(steps, path, belts, drive.max_accel_m_s2)
+    columns = np.array([1 + 0 * path, 1j + 0 * path, -velocity, from_rest, stretch, *unknown])
+    at_exposure = _interpolator(exposed, times)
+    columns, plays = at_exposure(columns), at_exposure(plays)
+    designs = np.array([[*columns[:_PLAY], play, *columns[_PLAY:], gap] for play in plays])
+    travel = at_exposure(np.cumsum(np.abs(np.diff(path, prepend=path[0]))))
+    normal, log_scale = _normal_equations(designs, travel, noise)
 
     known = {name: usual(baseline, name, shot) for name in _LINEAR}
-    half_play = math.hypot(known["play"].value / 2 if known["play"] else 0.0, TERMS["play"].scatter)
-    widths = np.array([*(TERMS[n].widest for n in _LINEAR), _STRETCH_S2, half_play, half_play])
+    play = math.hypot(known["play"].value if known["play"] else 0.0, TERMS["play"].scatter)
+    widths = np.array([*(TERMS[n].widest for n in _LINEAR), _STRETCH_S2, *[play] * len(unknown)])
     origin = np.pad([*near.offset, near.lag_s], (0, len(widths) - 3))
     means, sds, evidence = _solve(normal, 0 * origin, widths)
-    best = np.unravel_index((evidence + log_scale).argmax(), evidence.shape)
-    values = zip(_LINEAR, (origin + means[best]).tolist(), sds[best].tolist(), strict=False)
-    # Play is modelled roughly, so part of it passes for each other term.
-    rough = math.hypot(1, means[best][_LINEAR.index("play")] / (_PLAY_LEAK_SDS * noise))
-    found = {
-        name: (value, sd * (1 if name == "play" else rough))
-        for name, value, sd in values
-        if sd < TERMS[name].widest / 3
-    }
+    design, size = np.unravel_index((evidence + log_scale).argmax(), evidence.shape)
+    normal, means, sds = normal[design], means[design, size], sds[design, size]
+    found = {"play": (float(means[_PLAY]), float(sds[_PLAY]))}
+    if means[_PLAY] > play + sds[_PLAY]:
+        # With more play than usual, the carriage's place in it is less certain too.
+        widths[-len(unknown) :] = means[_PLAY]
+        means, sds, evidence = _solve(normal, 0 * origin, widths)
+        size = (evidence + log_scale).argmax()
+        means, sds = means[size], sds[size]
+    values = (origin + means).tolist()
+    found = dict(zip(_LINEAR, zip(values, sds.tolist(), strict=True), strict=False)) | found
+    found = {name: each for name, each in found.items() if each[1] < TERMS[name].widest / 3}
 
     # The rattle shows best with the other terms held at their usual values, unless they have moved.
     centre = 0 * origin
     for index, name in enumerate(_LINEAR):
-        value, sd = origin[index] + means[best][index], sds[best][index]
         expected = None if TERMS[name].drift else known[name]
-        if expected and abs(value - expected.value) < _MOVED_SDS * sd:
+        if expected and abs(values[index] - expected.value) < _MOVED_SDS * sds[index]:
             centre[index] = expected.value - origin[index]
             widths[index] = math.hypot(expected.sd, TERMS[name].scatter)
-    evidence = (_solve(normal, centre, widths)[2] + log_scale).max(axis=0)
+    evidence = _solve(normal, centre, widths)[2] + log_scale
     chances = np.exp(evidence - evidence.max())
-    rattle = float(np.average(_RATTLES, weights=chances))
+    chances /= chances.sum()
     if travel[-1] > 2 * _RATTLE_TRAVEL_M:
-        found["rattle"] = rattle, math.sqrt(np.average((_RATTLES - rattle) ** 2, weights=chances))
+        rattle = float(chances @ _RATTLES)
+        found["rattle"] = rattle, math.sqrt(chances @ (_RATTLES - rattle) ** 2)
     return {n: Sample(v, math.hypot(sd, TERMS[n].scatter), shot) for n, (v, sd) in found.items()}
+
+
+def slip(spec: RigSpec, moved: Samples) -> tuple[complex, float] | None:
+    """The part of the offset's shift that no change of scale explains, and its deviation.
+
+    An error of scale is nil where the paddle homes. An owner's back end may home anywhere.
+    """
+    if not ((x := moved.get("x")) and (y := moved.get("y"))):
+        return None
+    shift, sd, scale = complex(x.value, y.value), math.sqrt(x.sd * y.sd), moved.get("scale")
+    if not scale or abs(scale.value) < _MOVED_SDS * scale.sd:
+        return shift, sd
+    workspace, board = spec.need_drive().limits.workspace, spec.board
+    homes = Box((0.0, 0.0), workspace.high) if spec.backend else Box(workspace.low, workspace.low)
+    if board and board.switch_x_m is not None and board.switch_y_m is not None:
+        homes = Box(*[(board.switch_x_m, board.switch_y_m)] * 2)
+    rest = _resting_place(spec)
+    lever = rest - complex(*homes.clip(vec(rest - shift / scale.value)))
+    return shift - scale.value * lever, math.hypot(sd, scale.sd * abs(lever))
 
 
 def of_touch(gap_z: float, turn_z: float, baseline: Baseline, shot: int) -> Samples:
@@ -201,31 +220,70 @@ def reopened(baseline: Baseline, fits: Collection[str]) -> Baseline:
 
 def _line(samples: tuple[Sample, ...], shot: int, slope_sd: float) -> tuple[Sample, Sample]:
     """Weighted least squares: the level at `shot`, and the slope, whose prior is `slope_sd`."""
-    values, sds, shots = np.array(samples).T
-    weights = sds**-2
-    middle, level = (float(np.average(each, weights=weights)) for each in (shots, values))
-    variance = slope_sd**2 / (1 + slope_sd**2 * float(weights @ (shots - middle) ** 2))
-    slope = variance * float(weights @ ((shots - middle) * values))
-    level_sd = math.sqrt(1 / weights.sum() + variance * (shot - middle) ** 2)
-    return Sample(level + slope * (shot - middle), level_sd), Sample(slope, math.sqrt(variance))
+    total = x = y = xx = xy = 0.0  # for so few samples, a loop is several times faster than numpy
+    for value, sd, number in samples:
+        weight, ahead = 1 / (sd * sd), number - shot
+        total += weight
+        x += weight * ahead
+        y += weight * value
+        xx += weight * ahead * ahead
+        xy += weight * ahead * value
+    middle, level = x / total, y / total
+    variance = slope_sd**2 / (1 + slope_sd**2 * (xx - x * middle))
+    slope = variance * (xy - x * level)
+    level_sd = math.sqrt(1 / total + variance * middle**2)
+    return Sample(level - slope * middle, level_sd), Sample(slope, math.sqrt(variance))
 
 
-def _slack(steps: Array, motor: Array, friction: float) -> Array:
+def _resting_place(spec: RigSpec) -> complex:
+    """Where the paddle waits, and so where its offset is measured best."""
+    workspace = spec.need_drive().limits.workspace
+    return complex(workspace.low[0], workspace.centre[1])
+
+
+def _interpolator(wanted: Array, times: Array) -> Callable[[NDArray[Any]], NDArray[Any]]:
+    """Linear interpolation along the last axis, for many columns that share their times."""
+    place = np.interp(wanted, times, np.arange(len(times)))
+    before = np.minimum(place.astype(int), len(times) - 2)
+    share = place - before
+    return lambda values: values[..., before] * (1 - share) + values[..., before + 1] * share
+
+
+def _play_columns(
+    steps: Array, path: Points, belts: Sequence[complex], acceleration: float
+) -> tuple[Points, list[Points]]:
+    """What a unit of play adds to the gap under each friction, and the ways in which that may err.
+
+    The carriage may rest anywhere in its play at either end of the track. In between, its path
+    may differ from one friction's by as much as the frictions' paths differ from each other.
+    """
+    plays, unknown = np.zeros((len(_FRICTIONS), len(path)), complex), []
+    for belt in belts:
+        moves = np.diff((path / belt).real, prepend=(path[0] / belt).real)
+        slack = np.array([_slack(steps, moves, each * acceleration) for each in _FRICTIONS])
+        travel = np.cumsum(np.abs(moves))
+        resting = np.array([travel, travel[-1] - travel]) < _HALF_PLAY_M
+        plays += belt * slack
+        unknown += [*(belt * resting / 2), *(belt * np.diff(slack, axis=0))]
+    return plays, unknown
+
+
+def _slack(steps: Array, moves: Array, friction: float) -> Array:
     """Where in a belt's play the carriage is, from -1/2 to 1/2, if it slides against `friction`."""
     place = speed = 0.0
     places = []
-    for step, moved in zip(steps.tolist(), np.diff(motor, prepend=motor[0]).tolist(), strict=True):
-        speed = math.copysign(max(abs(speed) - friction * step, 0.0), speed)
-        place += speed * step - moved
-        if abs(place) > _HALF_PLAY_M:
-            place, speed = math.copysign(_HALF_PLAY_M, place), moved / step
+    for step, moved in zip(steps.tolist(), moves.tolist(), strict=True):
+        if moved or speed:
+            loss = friction * step
+            speed = speed - loss if speed > loss else speed + loss if speed < -loss else 0.0
+            place += speed * step - moved
+            if not -_HALF_PLAY_M <= place <= _HALF_PLAY_M:
+                place, speed = math.copysign(_HALF_PLAY_M, place), moved / step
         places.append(place)
     return np.asarray(np.array(places) / (2 * _HALF_PLAY_M))
 
 
-def _normal_equations(
-    designs: NDArray[np.complex128], travel: Array, noise: float
-) -> tuple[Array, Array]:
+def _normal_equations(designs: Points, travel: Array, noise: float) -> tuple[Array, Array]:
     """Generalised least squares for each design and size of rattle; the data is the last column.
 
     Also gives the part of each size's log likelihood that does not depend on the data.
@@ -235,7 +293,8 @@ def _normal_equations(
     modes, gains, _ = np.linalg.svd(bells / np.linalg.norm(bells, axis=1)[:, None], False)
     power = np.outer(np.expm1(2 * _RATTLES) / 9, gains**2)
     seen = designs @ modes
-    rattling = np.einsum("dim,rm,djm->drij", seen.conj(), power / (1 + power), seen)
+    damped = seen.conj()[:, None] * (power / (1 + power))[:, None]
+    rattling = damped @ seen.transpose(0, 2, 1)[:, None]
     whole = (designs.conj() @ designs.transpose(0, 2, 1))[:, None]
     return (whole - rattling).real / noise**2, -np.log1p(power).sum(axis=1)
 

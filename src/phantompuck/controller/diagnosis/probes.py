@@ -3,33 +3,67 @@
 A probe is an ordinary aimed shot in a chosen lane, so it costs no feed.
 """
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 from phantompuck.controller.aiming import Lane
 from phantompuck.controller.cap.clauses import Atom, Facts, split
+from phantompuck.controller.cap.history import CONDITION_COST, History
+from phantompuck.controller.cap.isolation import Diagnosis
+from phantompuck.controller.diagnosis.circumstances import is_speed
 from phantompuck.controller.diagnosis.fault_log import FaultLog
-from phantompuck.controller.diagnosis.isolator import STALE_AFTER, diagnose
+from phantompuck.controller.diagnosis.isolator import STALE_AFTER
 from phantompuck.controller.diagnosis.theory import RigTheory
 
 RETEST_AFTER = 20
 """An exception is waived after so many tracks away from it, to see whether it is mended."""
 
 
-def experiments(log: FaultLog, theory: RigTheory) -> tuple[Lane | None, bool]:
-    """The most informative lane, if there is one, and whether to stand still for the camera."""
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """The shot that would tell diagnosis most."""
+
+    lane: Lane
+    hard: bool = False
+    """Whether to strike harder than usual, to try a fault that may need speed."""
+
+
+def experiments(
+    log: FaultLog, theory: RigTheory, diagnoses: Mapping[Atom, Diagnosis]
+) -> tuple[Probe | None, bool]:
+    """The most informative shot, if there is one, and whether to stand still for the camera."""
     worth: dict[Atom, float] = {}
-    for concept in log.suspects:
-        since = log.waiting.get(concept, log.histories[concept].evidence.since)
-        # Witnesses come before the suspect. What probes have not settled is left to play.
-        if since > log.time - STALE_AFTER:
-            diagnosis = diagnose(log, theory, concept)
-            worth = {diagnosis.concept: 0.0, **worth, **diagnosis.experiments}
+    for concept, history in sorted(log.histories.items(), key=lambda h: -h[1].evidence.weight):
+        # One plain failure is worth a second trial. What probes have not settled is left to play.
+        since = log.waiting.get(concept, history.evidence.since)
+        if history.evidence.weight > CONDITION_COST and since > log.time - STALE_AFTER:
+            found = diagnoses.get(concept, Diagnosis(concept, {}, {}, ()))
+            worth = {**worth, found.concept: worth.get(found.concept, 0.0), **found.experiments}
     ranked = sorted(worth, key=lambda concept: -worth[concept])
-    # Every shot tries the glide, and varied paths place a patch best: only a witness needs one.
-    kinds = [(theory.probe(c), split(c)[-1], worth[c]) for c in ranked]
-    lanes = [Lane(rail) for kind, rail, _ in kinds if kind == "bank" and rail in ("left", "right")]
-    lanes += [Lane.DIRECT for kind, _, gain in kinds if kind == "glide" and gain]
+    probes = filter(None, (_probe(log, theory, concept, worth[concept]) for concept in ranked))
     # A look takes time, so it waits until a shot has failed to settle the matter.
     is_due = log.calendar[-1:] == (log.time,) and any(t < log.time for t in log.waiting.values())
-    return lanes[0] if lanes else None, is_due and any(k == "look" for k, *_ in kinds)
+    return next(probes, None), is_due and any(theory.probe(c) == "look" for c in ranked)
+
+
+def _probe(log: FaultLog, theory: RigTheory, concept: Atom, information: float) -> Probe | None:
+    kind, rail = theory.probe(concept), split(concept)[-1]
+    if kind == "bank" and rail in ("left", "right"):
+        # Hard and usual shots take turns, since a limit of speed is found from both sides.
+        is_hard = log.shots % 2 == 0 and _may_need_speed(log.histories[concept])
+        return Probe(Lane(rail), is_hard)
+    # Every shot tries the glide, and varied paths place a patch best: only a witness needs one.
+    is_witness = information and concept not in log.suspects
+    return Probe(Lane.DIRECT) if kind == "glide" and is_witness else None
+
+
+def _may_need_speed(history: History) -> bool:
+    """Whether all its failures were above a speed that under half of its trials reach."""
+    case = history.evidence
+    failed = [t for t in history.since(case.since) if t.weight(case.shift) > CONDITION_COST / 2]
+    shared = frozenset.intersection(*(t.circumstances for t in failed)) if failed else ()
+    reached = (sum(f in t.circumstances for t in history.trials) for f in shared if is_speed(f))
+    return any(count < len(history.trials) / 2 for count in reached)
 
 
 def exceptions(log: FaultLog, theory: RigTheory) -> dict[Atom, tuple[Facts, ...]]:

@@ -6,7 +6,7 @@ from typing import Any
 from phantompuck.controller.diagnosis import residuals
 from phantompuck.controller.diagnosis.cases import Revision
 from phantompuck.controller.diagnosis.fault_log import FaultLog, record
-from phantompuck.controller.diagnosis.isolator import review
+from phantompuck.controller.diagnosis.isolator import diagnose, review
 from phantompuck.controller.diagnosis.report import Report, report
 from phantompuck.controller.diagnosis.theory import RigTheory
 from phantompuck.controller.estimation import Rail, Survey, TableFit
@@ -27,7 +27,8 @@ class Examiner:
 
     @property
     def report(self) -> Report:
-        return report(self._log, self._theory, self._fit.model)
+        log, theory = self._log, self._theory
+        return report(log, theory, self._fit.model, diagnose(log, theory, log.suspects))
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -12,10 +12,11 @@ from phantompuck.controller.aiming import Strategy
 from phantompuck.controller.aiming.model import RECENT_SHOTS, AimModel
 from phantompuck.controller.aiming.reading import Reading, read_shot
 from phantompuck.controller.cap.clauses import Atom
+from phantompuck.controller.cap.isolation import Diagnosis
 from phantompuck.controller.diagnosis import mechanism, residuals, wording
 from phantompuck.controller.diagnosis.cases import NEXT_REMEDY, Case, Change
 from phantompuck.controller.diagnosis.fault_log import Entry, FaultLog, record_mending
-from phantompuck.controller.diagnosis.isolator import diagnose, explained_by
+from phantompuck.controller.diagnosis.isolator import explained_by
 from phantompuck.controller.diagnosis.mechanism import Baseline
 from phantompuck.controller.diagnosis.residuals import Measured
 from phantompuck.controller.diagnosis.theory import RigTheory
@@ -118,9 +119,18 @@ class Model:
 
 
 def release(model: Model, log: FaultLog) -> Model:
-    """Learn from each held shot that has no surprise left unexplained and tried no suspect."""
+    """Learn from each held shot that has no surprise left unexplained and tried no suspect.
+
+    A wide miss with nothing else amiss is held for one track only. Or the aim would never learn
+    from the shots in which it is worst.
+    """
     suspects = log.suspects
-    kept = tuple(h for h in model.held if h.unexplained or not h.entry.tried.isdisjoint(suspects))
+
+    def is_kept(held: Held) -> bool:
+        excused = {"aim"} if held.entry.time < log.time else set()
+        return bool(held.unexplained - excused) or not held.entry.tried.isdisjoint(suspects)
+
+    kept = tuple(filter(is_kept, model.held))
     times = {held.entry.time for held in kept}
     return replace(model.taught([h for h in model.held if h.entry.time not in times]), held=kept)
 
@@ -147,7 +157,7 @@ def watch_repairs(
 def apply(model: Model, log: FaultLog, change: Change) -> Model:
     """The model after a case has been opened or closed."""
     case = change.case
-    explained = explained_by(case, log, model.theory)
+    explained = explained_by(case.assumption, case.concept, log, model.theory)
     if case.remedy == "none":
         return _explaining(model, explained)
     if case.remedy not in NEXT_REMEDY:
@@ -163,15 +173,14 @@ def apply(model: Model, log: FaultLog, change: Change) -> Model:
     return model
 
 
-def provisional(model: Model, log: FaultLog) -> Model | None:
+def provisional(model: Model, log: FaultLog, diagnoses: Mapping[Atom, Diagnosis]) -> Model | None:
     """The model to aim by while there are suspects: as if their plausible causes were repaired."""
-    if not (suspects := log.suspects):
+    if not diagnoses:
         return None
-    since = min(log.histories[concept].evidence.since for concept in suspects)
-    rivals = (diagnose(log, model.theory, concept).rivals for concept in suspects)
+    since = min(log.histories[concept].evidence.since for concept in diagnoses)
+    rivals = (diagnosis.rivals for diagnosis in diagnoses.values())
     causes = {cause for each in rivals for cause in each if each[cause] >= PLAUSIBLE}
-    # The camera comes first, since a slip is measured by it.
-    for cause in sorted(causes, key=lambda a: (model.theory.remedy(a) != "register", a)):
+    for cause in model.theory.in_order_of_repair(causes):
         model = repaired(model, cause, model.theory.remedy(cause), since)
     return model.taught([held for held in model.held if held.entry.time >= since])
 
@@ -190,7 +199,9 @@ def undo(model: Model, log: FaultLog, number: int) -> tuple[Model, FaultLog, Cha
                 "`phantompuck forget` starts afresh."
             )
         model = replace(model.without(case), held=())
-    explained = {c for each in undone for c in explained_by(each, log, model.theory)}
+    explained = {
+        c for each in undone for c in explained_by(each.assumption, each.concept, log, model.theory)
+    }
     since_shot = (case.shot or log.shot_at(case.time)) if case.remedy == "refit" else None
     change = Change(case.after("undo"), wording.undone(undone, since_shot))
     return model, log.after("undo", undone).restarted(explained), change
@@ -230,10 +241,9 @@ def repaired(model: Model, assumption: Atom, remedy: str, since: int) -> Model:
 
 def _with_slip(model: Model, held: tuple[Held, ...]) -> Model:
     shifts = (mechanism.shifts(model.baseline, each.measured.mechanism) for each in held)
-    if not (places := [(each["x"], each["y"]) for each in shifts if {"x", "y"} <= each.keys()]):
+    if not (slips := [found for each in shifts if (found := mechanism.slip(model.aim.spec, each))]):
         return model
-    moved = [complex(x.value, y.value) for x, y in places]
-    metres = complex(np.average(moved, weights=[1 / (x.sd * y.sd) for x, y in places]))
+    metres = complex(np.average([shift for shift, _ in slips], weights=[sd**-2 for _, sd in slips]))
     metres += complex(*model.slip.metres) if model.slip else 0
     return replace(model, slip=Slip(vec(metres), held[-1].shot.homings))
 

@@ -1,16 +1,16 @@
 """The rig's health, as plain data for the command line and the dashboard."""
 
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import astuple, dataclass, field
 
 from phantompuck.controller.cap.clauses import Atom, Clause
 from phantompuck.controller.cap.duce import is_local
-from phantompuck.controller.cap.isolation import CERTAIN
+from phantompuck.controller.cap.isolation import CERTAIN, Diagnosis
 from phantompuck.controller.diagnosis import wording
 from phantompuck.controller.diagnosis.cases import Case
 from phantompuck.controller.diagnosis.fault_log import FaultLog
-from phantompuck.controller.diagnosis.isolator import ALARM, diagnose
+from phantompuck.controller.diagnosis.isolator import ALARM
 from phantompuck.controller.diagnosis.theory import RigTheory
 from phantompuck.controller.estimation import TableModel
 
@@ -70,12 +70,16 @@ class Report:
 
 
 def report(
-    log: FaultLog, theory: RigTheory, table: TableModel, snapshots: Container[int] = ()
+    log: FaultLog,
+    theory: RigTheory,
+    table: TableModel,
+    diagnoses: Mapping[Atom, Diagnosis],
+    snapshots: Container[int] = (),
 ) -> Report:
-    """`snapshots` numbers the repairs whose earlier model is still kept."""
+    """`diagnoses` are those of all suspects. `snapshots` numbers the repairs that can be undone."""
     suspicions, suspected = [], set(log.suspects)
-    for concept in log.suspects:
-        history, diagnosis = log.histories[concept], diagnose(log, theory, concept)
+    for concept, diagnosis in diagnoses.items():
+        history = log.histories[concept]
         weight, shift, condition, since = astuple(history.evidence)
         where = [Clause("suspected", tuple(sorted(condition)))]
         finding = wording.finding(log, table, concept, history.since(since), shift, where)

@@ -12,10 +12,18 @@ from phantompuck.controller.aiming.model import AimModel, AimScores
 from phantompuck.controller.aiming.reading import Reading
 from phantompuck.controller.cap.clauses import Atom, Facts
 from phantompuck.controller.diagnosis.circumstances import of_bounce, on_the_way
-from phantompuck.controller.diagnosis.mechanism import Baseline, Sample, Samples, creep, shifts
+from phantompuck.controller.diagnosis.mechanism import (
+    Baseline,
+    Sample,
+    Samples,
+    creep,
+    shifts,
+    slip,
+)
 from phantompuck.controller.estimation import Bounce, Glide, Residual, Survey, TableFit
 from phantompuck.controller.shot import BetweenShots, Shot
 from phantompuck.core.geometry import Vec
+from phantompuck.core.spec import RigSpec
 
 LONG_DROPOUT_S = 0.1
 """A gap this long can hide a bounce."""
@@ -73,7 +81,7 @@ def of_shot(model: AimModel, baseline: Baseline, measured: Measured) -> list[Che
         *of_tracking(survey),
         *of_corners(shot.track.landmarks, spec.table.corners, spec.camera.noise_m),
         *of_table(model.table_fit, survey),
-        *of_mechanism(shifts(baseline, samples), None if is_between else creep(baseline)),
+        *of_mechanism(spec, shifts(baseline, samples), None if is_between else creep(baseline)),
         *of_contact(scores),
     ]
 
@@ -130,14 +138,14 @@ def of_table(fit: TableFit, survey: Survey) -> Iterator[Check]:
         yield Check(f"bounce({bounce.rail})", scored.restitution * sd, sd, where, (bounce,))
 
 
-def of_mechanism(moved: Samples, drift: Sample | None) -> Iterator[Check]:
+def of_mechanism(spec: RigSpec, moved: Samples, drift: Sample | None) -> Iterator[Check]:
     """In the units of `mechanism.TERMS`, and the drift in metres a shot."""
     for term, concept in _MECHANISM.items():
         if term in moved:
             yield Check(concept, moved[term].value, moved[term].sd)
-    if (x := moved.get("x")) and (y := moved.get("y")):
-        sd = math.sqrt(x.sd * y.sd)
-        yield Check("paddle_in_place", _beyond_chance(x.value / x.sd, y.value / y.sd) * sd, sd)
+    if slipped := slip(spec, moved):
+        shift, sd = slipped
+        yield Check("paddle_in_place", _beyond_chance(shift.real / sd, shift.imag / sd) * sd, sd)
     if drift:
         # Successive trials share most of their samples, so they get twice the room.
         yield Check("paddle_stays", drift.value, max(2 * drift.sd, LEAST_CREEP_SD_M))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from phantompuck.controller.cap.atms import Atms
 from phantompuck.controller.cap.clauses import Atom, Clause, Facts, parse, split, unify
+from phantompuck.controller.cap.isolation import FaultModel
 from phantompuck.controller.diagnosis.circumstances import VOCABULARY
 from phantompuck.controller.estimation import Rail
 from phantompuck.core.errors import BadInput
@@ -32,13 +33,14 @@ _NEEDED = (
     "aim",
     "goal",
 )
-_NUMBERS = {"noise_rate": 0.5, "fault_rate": 0.99, "tolerance": 1.0}
+_NUMBERS = {"noise_rate": 0.5, "fault_rate": 0.99, "tolerance": 1.0, "leak": 1.0, "shows": 0.99}
 """The settings that give a number, each with its largest."""
 _SETTINGS = dict.fromkeys(("cause", "advice", "remedy", "probe", *_NUMBERS), 2)
-_SETTINGS |= {"may_be_local": 1, "only_rises": 1}
+_SETTINGS |= dict.fromkeys(("may_be_local", "only_rises", "mostly_falls", "shifts_alike"), 1)
 """How many terms each setting has."""
+_REMEDIES = ("register", "rehome", "refit", "none")
 _CHOICES = {
-    "remedy": (2, ("rehome", "register", "refit", "none")),
+    "remedy": (2, _REMEDIES),
     "probe": (1, ("look", "glide", "bank")),
 }
 
@@ -78,6 +80,15 @@ class RigTheory:
             for concept in self.atms.labels
             if (number := self._find(name, concept))
         }
+        self.fault_model = FaultModel(
+            self.atms,
+            leaks={c: share for (name, c), share in self._numbers.items() if name == "leak"},
+            shows={c: share for (name, c), share in self._numbers.items() if name == "shows"},
+            local={a for a in assumptions if self._is_marked("may_be_local", a)},
+            falling={a for a in assumptions if self._is_marked("mostly_falls", a)},
+            alike={setting[1] for setting in self._settings if setting[0] == "shifts_alike"},
+            conditions=self.conditions,
+        )
         self._beneath = {c: frozenset(self.atms.beneath(c)) for c in self.atms.labels}
         roots = reversed(_NEEDED)
         shown = [c for root in roots for c in (root, *self.atms.beneath(root))]
@@ -94,14 +105,15 @@ class RigTheory:
     def remedy(self, assumption: Atom) -> str:
         return self._find("remedy", assumption) or "refit"
 
-    def may_be_local(self, assumption: Atom) -> bool:
-        return ("may_be_local", split(assumption)[0]) in self._settings
+    def in_order_of_repair(self, assumptions: Iterable[Atom]) -> list[Atom]:
+        """A slip is measured by the camera, and a refit would take in either of them."""
+        return sorted(assumptions, key=lambda a: (_REMEDIES.index(self.remedy(a)), a))
 
     def only_rises(self, concept: Atom) -> bool:
-        return ("only_rises", split(concept)[0]) in self._settings
+        return self._is_marked("only_rises", concept)
 
     def number(self, setting: str, concept: Atom) -> float | None:
-        """A concept's `noise_rate`, `fault_rate` or `tolerance`, if the theory gives one."""
+        """The number that a setting such as `noise_rate` gives for a concept, if there is one."""
         return self._numbers.get((setting, concept))
 
     def probe(self, concept: Atom) -> str | None:
@@ -126,6 +138,9 @@ class RigTheory:
         """Each set of plain circumstances that meets a description."""
         labels = Atms([*self.conditions, *clauses], VOCABULARY).labels
         return tuple(labels.get(clauses[0].head, ()))
+
+    def _is_marked(self, setting: str, about: Atom) -> bool:
+        return (setting, split(about)[0]) in self._settings
 
     def _find(self, setting: str, about: Atom) -> str | None:
         """The last word on the matter, so that the owner's clauses prevail."""
