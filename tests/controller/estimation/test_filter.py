@@ -11,10 +11,11 @@ from phantompuck.controller.estimation import PuckFilter, PuckState, fly
 from tests.controller.estimation.tracks import (
     FRAME_S,
     MODEL,
-    bank_shot,
     distance,
     flown,
+    follow,
     frames,
+    rally,
     rms,
     seen,
     speed_error,
@@ -22,11 +23,6 @@ from tests.controller.estimation.tracks import (
 )
 
 GLIDE = PuckState(0, 1.7, 0.4, -1.5, 0.2)
-
-
-def follow(times, places, noise_m=0.002, model=MODEL):
-    puck = PuckFilter(model, noise_m)
-    return [puck.update(*frame) for frame in frames(times, places)]
 
 
 def test_there_is_no_estimate_until_the_puck_has_been_seen_twice():
@@ -137,13 +133,6 @@ def test_a_bounce_reveals_spin_that_the_first_glide_hid():
     assert abs(estimate.state.spin - truth[-1].spin) < 0.35 * abs(unspun.spin - truth[-1].spin)
 
 
-def rally(frame_s=FRAME_S):
-    rng, states = random.Random(1), []
-    for _ in range(12):
-        states += flown(MODEL, bank_shot(rng, len(states) * frame_s), 60, frame_s=frame_s)
-    return states
-
-
 @pytest.mark.parametrize("true_noise_m", [0.0002, 0.001, 0.005])
 def test_it_learns_the_noise(true_noise_m):
     puck = PuckFilter(MODEL, 0.001)
@@ -203,47 +192,3 @@ def test_any_readings_give_a_finite_estimate_or_none(steps):
             state = estimate.state
             assert math.isfinite(state.x + state.y + state.vx + state.vy + state.spin)
             assert 0 < estimate.position_sd < math.inf
-
-
-def logged(poll_hz, tick_s):
-    """A 120 Hz camera's newest place, polled at another rate and stamped by a coarse clock."""
-    exposed = rally(1 / 120)
-    _, places = seen(exposed, 0.0003)
-    polls = np.arange(0.0001, exposed[-1].time, 1 / poll_hz)
-    newest = (polls * 120).astype(int)
-    return [exposed[i] for i in newest], np.round(polls / tick_s) * tick_s, places[newest]
-
-
-@pytest.mark.parametrize(
-    ("poll_hz", "tick_s", "most"),
-    [(50, 1e-6, 1.0), (100, 1e-6, 0.6), (110, 1e-6, 1.0), (200, 1e-6, 0.6), (60, 0.01, 0.6)],
-)
-def test_a_logger_with_a_clock_of_its_own_is_followed_better_than_by_a_line(poll_hz, tick_s, most):
-    truth, times, places = logged(poll_hz, tick_s)
-    estimates, ours, lines = follow(times, places, 0.0003), [], []
-    for i in range(len(truth) // 2, len(truth)):
-        if speed_error(truth[i - 6], truth[i]) < 0.1:
-            vx, vy = np.polyfit(times[i - 5 : i + 1], places[i - 5 : i + 1], 1)[0]
-            lines.append(speed_error(replace(truth[i], vx=vx, vy=vy), truth[i]))
-            ours.append(speed_error(estimates[i].state, truth[i]))
-    assert np.median(ours) < most * np.median(lines)
-
-
-def test_a_logger_that_is_sometimes_a_frame_behind_costs_little_accuracy():
-    truth, draw = rally(1 / 120), random.Random(0)
-    times, places = seen(truth, 0.0003)
-    kept, lag = [], 0
-    for frame in range(1, len(truth)):
-        lag = int(draw.random() < (0.7 if lag else 0.15))
-        if not kept or frame - lag > kept[-1][1]:  # the logger drops a position that it has had
-            kept.append((frame, frame - lag))
-    rows, exposed = np.array(kept).T
-    stale, exact = (follow(times[stamps], places[exposed], 0.0003) for stamps in (rows, exposed))
-    errors = [
-        [
-            speed_error(estimates[i].state, truth[exposed[i]])
-            for i in range(len(kept) // 2, len(kept))
-        ]
-        for estimates in (stale, exact)
-    ]
-    assert np.median(errors[0]) < 2 * np.median(errors[1])

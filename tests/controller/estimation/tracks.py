@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from phantompuck.controller.estimation import PuckState, TableModel, fly
+from phantompuck.controller.estimation import PuckFilter, PuckState, TableModel, fly
 from phantompuck.core.clock import SteppedClock
 from phantompuck.core.spec import load_spec
 from phantompuck.core.spec.physics import Physics
@@ -52,6 +52,18 @@ def bank_shot(rng: random.Random, time=0.0):
     angle, speed = rng.choice((-1, 1)) * rng.uniform(0.6, 1.3), rng.uniform(1.2, 3.0)
     velocity = speed * math.cos(angle), speed * math.sin(angle)
     return PuckState(time, rng.uniform(0.5, 0.9), rng.uniform(0.4, 0.6), *velocity, rng.gauss(0, 5))
+
+
+def rally(frame_s=FRAME_S):
+    rng, states = random.Random(1), []
+    for _ in range(12):
+        states += flown(MODEL, bank_shot(rng, len(states) * frame_s), 60, frame_s=frame_s)
+    return states
+
+
+def follow(times, places, noise_m=0.002, model=MODEL):
+    puck = PuckFilter(model, noise_m)
+    return [puck.update(*frame) for frame in frames(times, places)]
 
 
 def simulated_shot(spec, start, seconds):

@@ -6,7 +6,7 @@ track is kept for a moment, in case both were outliers.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from phantompuck.controller.estimation import kalman
 from phantompuck.controller.estimation.flight import PuckState
@@ -14,9 +14,9 @@ from phantompuck.controller.estimation.kalman import POSITION, VELOCITY, Hypothe
 from phantompuck.controller.estimation.model import TableModel
 from phantompuck.controller.estimation.noise import CameraNoise, RunningMedian
 from phantompuck.controller.estimation.segments import FASTEST_M_S, LONGEST_OUTLIER_RUN
-from phantompuck.controller.estimation.stale import StaleFrames
 from phantompuck.controller.estimation.timing import SAME_FRAME_S
 from phantompuck.core.geometry import Box, Vec
+from phantompuck.core.records import record
 
 LONGEST_COAST_S = 0.6  # a gantry hides a moving puck for less
 _LONGEST_RESUME_S = 0.35  # by then the gate is so wide that a new puck would pass for the old one
@@ -26,7 +26,6 @@ _OFF_TABLE_M = 0.05  # more than any error of calibration
 _LONGEST_PAIR_S = 0.15  # two readings further apart may have a bounce between them
 _FALLBACK_S = 0.1  # longer than a run of outliers at 30 frames a second
 _SLOWEST_FRAME_S = 0.035  # of a camera at 30 frames a second
-_CLEAR_STEP = 8.0  # in noise widths: a shorter step could be missed or doubled by noise alone
 _ON_TIME_S = 5e-5  # a prediction for a time this near will do: 0.5 mm at 10 m/s
 _MOVING_M_S = 0.2  # noise alone does not give a resting puck this speed
 _JUMP_M = 0.01  # the paths before and after a real hit pass nearer than this
@@ -36,9 +35,9 @@ _WHITE_BIAS = 2 * math.log(2) * _BIAS_GAIN / (2 - _BIAS_GAIN)  # its median squa
 _BIAS_GATE = 12.0  # in medians: passed by chance once in 2^12 readings
 
 
-@dataclass(slots=True)
+@record
 class Estimate:
-    """What the filter knows of the puck after a frame. Treat it as a value."""
+    """What the filter knows of the puck after a frame."""
 
     state: PuckState
     """Its time is the frame's stamp, less any jitter."""
@@ -59,9 +58,6 @@ class PuckFilter:
         self.model, self.camera = model, CameraNoise(noise_m)
         margin = _OFF_TABLE_M
         self._table = Box((-margin, -margin), (model.length_m + margin, model.width_m + margin))
-        self._stale = StaleFrames()
-        self.shift_s = 0.0
-        """The sum of the whole frames by which readings have been found early or late."""
         self._track: Hypothesis | None = None
         self._fallback: Hypothesis | None = None
         self._held: Reading | None = None
@@ -78,23 +74,29 @@ class PuckFilter:
         if time < self._stamp - LONGEST_COAST_S:  # the clock has been set back
             self.camera, self._stamp = CameraNoise(self.camera.noise_m), -math.inf
             self._track = self._fallback = self._held = None
-        rejected = False
+        camera, rejected, repeated = self.camera, False, position == self._position
         # A logger that is faster than the camera gives each frame several times.
-        again = position and position == self._position and time < self._new_at + _SLOWEST_FRAME_S
+        again = repeated and position is not None and time < self._new_at + _SLOWEST_FRAME_S
         if time > self._stamp + SAME_FRAME_S and not again:
-            self._new_at = self._new_at if position == self._position else time
+            if not repeated:
+                self._new_at, self._position = time, position
+            on_table = position is not None and position in self._table
+            frame_time, time_sd = camera.tick(time, position if on_table and not repeated else None)
             self._stamp = time
-            frame_time, time_sd = self.camera.tick(time)
-            rejected = self._step(frame_time, time_sd, position)
+            if frame_time != self._time:
+                rejected = self._step(frame_time, time_sd, position if on_table else None, repeated)
+            rejected = rejected or not (on_table or position is None)
         if (track := self._track) is None:
             return None
-        if again and time > track.state.time:
-            track = kalman.predict(self.model, track, time)
-            if abs(track.state.velocity) > _MOVING_M_S:
-                self._stale.note_repeat()
-        state = track.state
+        if again and time - camera.offset_s > track.state.time:
+            track = kalman.predict(self.model, track, time - camera.offset_s)
+        state = on_stamps = track.state
+        if camera.offset_s:
+            on_stamps = PuckState(
+                state.time + camera.offset_s, state.x, state.y, state.vx, state.vy, state.spin
+            )
         return Estimate(
-            state,
+            on_stamps,
             math.sqrt(0.5 * (track.x[POSITION] + track.y[POSITION])),
             math.sqrt(0.5 * (track.x[VELOCITY] + track.y[VELOCITY])),
             state.time - track.born if state.time > track.born else 0.0,
@@ -116,10 +118,9 @@ class PuckFilter:
                 return ahead
         return kalman.predict(self.model, last, time)
 
-    def _step(self, time: float, time_sd: float, position: Vec | None) -> bool:
+    def _step(self, time: float, time_sd: float, position: Vec | None, repeated: bool) -> bool:
         """Says whether the reading was rejected."""
         self._interval, self._time = time - self._time, time
-        repeated, self._position = position == self._position, position
         trusted_s = LONGEST_COAST_S if repeated or position is None else _LONGEST_RESUME_S
         last = self._track if self._track and time - self._track.seen <= trusted_s else None
         self._track = ahead = last and self._predicted(last, time)
@@ -129,18 +130,10 @@ class PuckFilter:
         if position is None or (repeated and moving):
             self._misses = LONGEST_OUTLIER_RUN
             return False
-        if position not in self._table:
-            return True
         camera, (x, y) = self.camera, position
         noise = camera.noise_m * camera.noise_m
         jitter = camera.jitter_s * camera.jitter_s + time_sd * time_sd
         reading = Reading(time, x, y, noise + jitter * vx * vx, noise + jitter * vy * vy)
-        if last and ahead and (shift := self._frame_shift(ahead, reading)):
-            # The puck is moved along its path, since the stamps go on at their steady rate.
-            last = replace(last, state=replace(last.state, time=last.state.time - shift))
-            ahead = kalman.predict(self.model, last, time)
-            self.shift_s += shift
-            self.camera.cut()
         found = self._follow(last, ahead, reading) if last and ahead else None
         found = found or self._fall_back(reading) or self._start(ahead, reading)
         if found and not (last and _is_as_sure(found, last)):
@@ -152,14 +145,6 @@ class PuckFilter:
             return True
         self._track, self._held, self._misses = found, None, 0
         return False
-
-    def _frame_shift(self, ahead: Hypothesis, reading: Reading) -> float:
-        """How much later than its stamp the reading was exposed, if that is by a whole frame."""
-        step = ahead.state.velocity * self.camera.period_s
-        if abs(step) < _CLEAR_STEP * self.camera.noise_m:
-            return 0.0
-        error = complex(reading.x, reading.y) - ahead.state.place
-        return self._stale.frames_ahead(error / step) * self.camera.period_s
 
     def _follow(self, last: Hypothesis, ahead: Hypothesis, reading: Reading) -> Hypothesis | None:
         square = kalman.misfit(ahead, reading)

@@ -3,16 +3,15 @@
 A flight is a chain of legs. Over a leg, damping and slope are held at their mid-leg values, which
 gives the path in closed form. A leg ends at a rail, or early enough for that to be accurate.
 
-Aiming calls this tens of times a frame. So everything is plain floats, comparisons stand in for
-`min` and `max`, and the results are not frozen, which would make them four times as slow to build.
-Treat them as values all the same.
+Aiming calls this tens of times a frame, so everything is plain floats, and comparisons stand in
+for `min` and `max`.
 """
 
 import math
-from dataclasses import dataclass
 
 from phantompuck.controller.estimation.model import Rail, RailModel, TableModel, Wall
 from phantompuck.core.geometry import circle_entry, dot, vec
+from phantompuck.core.records import record
 
 _LONGEST_LEG_S = 0.5  # these three keep a flight within a millimetre of numerical integration
 _SHORTEST_LEG_S = 0.04
@@ -28,7 +27,7 @@ _TOUCHING_M = 1e-9  # rounding error
 _NEAR, _FAR = Rail.NEAR, Rail.FAR  # a look-up on the enum takes as long as a call
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class PuckState:
     time: float
     x: float
@@ -47,14 +46,14 @@ class PuckState:
         return complex(self.vx, self.vy)
 
 
-@dataclass(slots=True)
+@record
 class Arrival:
     state: PuckState
     rails: tuple[Rail, ...]
     """The rails met on the way, in order."""
 
 
-@dataclass(slots=True)
+@record
 class Impact:
     """A bounce in a flight. Speeds along the rail count anticlockwise round the table."""
 

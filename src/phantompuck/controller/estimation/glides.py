@@ -1,7 +1,6 @@
 """Fits one free stretch of track."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from phantompuck.controller.estimation.flight import PuckState
 from phantompuck.controller.estimation.model import TableModel
 from phantompuck.core.geometry import Vec, vec
+from phantompuck.core.records import record
 
 Floats = NDArray[np.float64]
 
@@ -18,7 +18,7 @@ _NOISE_PRIOR_READINGS = 12  # the stated noise counts as this many against a gli
 _AS_COMPLEX = np.array([1, 1j])
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Residual:
     """What was measured less what the model expected."""
 
@@ -33,7 +33,7 @@ class Residual:
         return self.value / math.hypot(self.sd, self.model_sd)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Glide:
     """A stretch with no contact. `place` and `velocity` are at `time`, the mean of its readings."""
 

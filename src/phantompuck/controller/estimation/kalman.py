@@ -1,17 +1,17 @@
 """One hypothesis about the puck: a Kalman filter on each axis, with an estimate of spin.
 
 The rails lie along the axes, so little is lost by keeping the two apart. A `Hypothesis` is a value,
-which lets `PuckFilter` try a reading against several and keep the best. Like `PuckState`, the
-values that are built on every frame are not frozen, for speed.
+which lets `PuckFilter` try a reading against several and keep the best.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from phantompuck.controller.estimation import spin
 from phantompuck.controller.estimation.flight import Impact, PuckState, coast, glide, travel
 from phantompuck.controller.estimation.model import TableModel
+from phantompuck.core.records import record
 
 _RAIL_SDS = 3.0  # how far from its modelled place a rail is looked for
 _BOW_M = 0.005  # and this much further, for a rail that is not straight
@@ -26,7 +26,7 @@ Covariance = tuple[float, float, float]
 POSITION, VELOCITY = 0, 2
 
 
-@dataclass(slots=True)
+@record
 class Reading:
     time: float
     x: float
@@ -42,7 +42,7 @@ class Rebound(NamedTuple):
     rim: spin.RimSpeed
 
 
-@dataclass(slots=True)
+@record
 class Hypothesis:
     state: PuckState
     x: Covariance
@@ -143,12 +143,12 @@ def correct(model: TableModel, track: Hypothesis, reading: Reading) -> tuple[Hyp
     across = yp * ry / sy, yc * ry / sy, yv - yc * yc / sy
     track = Hypothesis(state, along, across, track.born, time, track.rim_sd, rebound, readings)
     if rebound and readings in _SPIN_READINGS:
-        track.state.spin, track.rim_sd = _spin(model, track, rebound)
+        track = _with_spin(model, track, rebound)
     return track, complex(ex * math.sqrt(sx), ey * math.sqrt(sy))
 
 
-def _spin(model: TableModel, track: Hypothesis, rebound: Rebound) -> tuple[float, float]:
-    """The spin that the path since the bounce implies, and the `rim_sd` that goes with it."""
+def _with_spin(model: TableModel, track: Hypothesis, rebound: Rebound) -> Hypothesis:
+    """`track`, with the spin that its path since the bounce implies."""
     hit, now = rebound.impact, track.state
     then = coast(model, now, hit.time)
     kick = then.vx * hit.ny - then.vy * hit.nx - hit.tangent_in
@@ -156,7 +156,10 @@ def _spin(model: TableModel, track: Hypothesis, rebound: Rebound) -> tuple[float
     impulse = spin.Impulse(hit.normal_in, hit.tangent_in, kick, sd)
     rim = spin.update(hit.rail, model.spin_per_kick, impulse, rebound.rim)[1]
     speed = spin.decayed(rim, model.spin_decay_per_s, now.time - hit.time).speed
-    return speed / model.puck_radius_m, rim.sd
+    state = PuckState(now.time, now.x, now.y, now.vx, now.vy, speed / model.puck_radius_m)
+    return Hypothesis(
+        state, track.x, track.y, track.born, track.seen, rim.sd, rebound, track.readings
+    )
 
 
 def _glided(model: TableModel, track: Hypothesis, state: PuckState) -> Hypothesis:
@@ -179,19 +182,21 @@ def _bounced(
 ) -> Hypothesis:
     """The same, with the variance that each bounce has added too."""
     moved = _glided(model, track, state)
+    if not impacts:
+        return moved
+    x, y = moved.x, moved.y
     for hit in impacts:
         rail, ago, rim_sd = hit.rail, state.time - hit.time, _rim_sd(model, track, hit.time)
         rim = spin.RimSpeed(hit.spin_in * model.puck_radius_m, rim_sd)
-        moved.rim_sd, moved.rebound, moved.readings = rim_sd, Rebound(hit, rim), 0
         shift = (2 * rail.inset_sd_m) ** 2
         across = (_HEAVY_TAILS * rail.restitution_sd * hit.normal_in) ** 2
         along = spin.kick_sd(rail, hit.normal_in, hit.tangent_in, rim) ** 2
         along += (_HEAVY_TAILS * rail.kick_scatter(hit.normal_in, rail.friction_sd)) ** 2
         xx, yy = hit.nx**2, hit.ny**2
         curved = 4 * xx * yy * (_CURVE_SD_RAD * hit.normal_in) ** 2
-        moved.x = inflated(moved.x, xx * shift, xx * across + yy * along + curved, ago)
-        moved.y = inflated(moved.y, yy * shift, yy * across + xx * along + curved, ago)
-    return moved
+        x = inflated(x, xx * shift, xx * across + yy * along + curved, ago)
+        y = inflated(y, yy * shift, yy * across + xx * along + curved, ago)
+    return Hypothesis(state, x, y, track.born, track.seen, rim_sd, Rebound(hit, rim))
 
 
 def _rim_sd(model: TableModel, track: Hypothesis, time: float) -> float:

@@ -10,7 +10,9 @@ import math
 from collections import deque
 
 from phantompuck.controller.estimation.kalman import POSITION, Hypothesis, Reading
+from phantompuck.controller.estimation.polling import Polling
 from phantompuck.controller.estimation.timing import FrameClock
+from phantompuck.core.geometry import Vec
 
 _NOISE_RANGE_M = (3e-5, 0.02)  # from motion capture to the most that a rig file may state
 _JITTER_RANGE_S = (1e-5, 0.005)  # from a hardware stamp to a busy USB bus
@@ -31,26 +33,38 @@ class CameraNoise:
     def __init__(self, noise_m: float) -> None:
         self.noise_m = noise_m
         self._noise = RunningMedian(noise_m, _NOISE_RANGE_M, _STEP)
-        self._jitter = RunningMedian(1e-4, _JITTER_RANGE_S, _STEP**2)
-        self.jitter_s = self._jitter.value
-        """The standard deviation that is left in the times from `tick`."""
-        self._slip_s = _SLIP_RANGE_S[0]
+        self._reset_jitter()
+        self.offset_s = 0.0
+        """What to add to the times from `tick`, to put them on the clock of the stamps."""
+        self.exposed = -math.inf
+        """The latest frame's time on that clock, with any jitter of its stamp left in."""
+        self._polling = Polling()
         self._clock, self._clock_votes = FrameClock(), 0.2
-        self._stamp = self._time = math.nan
+        self._time = math.nan
         self._recent: deque[tuple[float, float, float, float]] = deque(maxlen=200)
         self._readings = 0
         self._lesson: tuple[Reading, Hypothesis, bool] | None = None
 
     @property
-    def period_s(self) -> float:
-        """Between frames. Zero until it is known."""
-        return self._clock.period
+    def is_polled(self) -> bool:
+        """Whether the times from `tick` are counted in the camera's own frames."""
+        return self._polling.counter is not None
 
-    def tick(self, stamp: float) -> tuple[float, float]:
-        """The best time for the frame with this stamp, and its standard deviation."""
+    def tick(self, stamp: float, position: Vec | None) -> tuple[float, float]:
+        """The best time for the frame with this stamp, and its standard deviation.
+
+        `position` is `None` unless the frame has a new one.
+        """
         time, sd = self._clock.tick(stamp)
-        self._stamp, self._time = stamp, time
-        return (time, sd) if self._clock_votes > _CLOCK_TRUSTED_ABOVE else (stamp, 0.0)
+        if position:
+            self._polling.add(stamp, time, *position)
+        if counter := self._polling.counter:
+            self.exposed = self._time = counter.tick(stamp, position)
+            self.offset_s = counter.offset_s
+            return self._time, 0.0
+        self.exposed = stamp - self.offset_s
+        self._time = time - self.offset_s
+        return (self._time, sd) if self._clock_votes > _CLOCK_TRUSTED_ABOVE else (self.exposed, 0.0)
 
     def cut(self) -> None:
         """The puck has turned: earlier readings are not in line with later ones."""
@@ -58,7 +72,7 @@ class CameraNoise:
 
     def note(self, reading: Reading, predicted: Hypothesis, gliding: bool) -> None:
         """Keep a moving puck's reading from the last `tick`, for `learn`."""
-        self._recent.append((self._stamp, self._time, reading.x, reading.y))
+        self._recent.append((self.exposed, self._time, reading.x, reading.y))
         self._readings += 1
         if self._readings < _SETTLED_READINGS or not self._readings % _SETTLED_STRIDE:
             self._lesson = reading, predicted, gliding
@@ -68,10 +82,22 @@ class CameraNoise:
         if self._lesson is None:
             return
         (reading, predicted, gliding), self._lesson = self._lesson, None
-        if gliding:
+        if gliding and not self.is_polled:
             self._learn_slips(reading, predicted)
         self._learn_scatter(predicted.state.velocity)
         self.jitter_s = max(self._jitter.value, self._slip_s)
+        if self._polling.review():
+            if counter := self._polling.counter:
+                counter.rebase(self.offset_s)  # so that the times go on without a jump
+            self._readings = 0
+            self._reset_jitter()
+            self.cut()
+
+    def _reset_jitter(self) -> None:
+        self._jitter = RunningMedian(1e-4, _JITTER_RANGE_S, _STEP**2)
+        self._slip_s = _SLIP_RANGE_S[0]
+        self.jitter_s = self._jitter.value
+        """The standard deviation that is left in the times from `tick`."""
 
     def _learn_scatter(self, velocity: complex) -> None:
         recent = self._recent

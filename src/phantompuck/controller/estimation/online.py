@@ -35,14 +35,19 @@ class Surveyor:
         self._places.append(position or _UNSEEN)
         return time >= self._due or len(self._times) >= _MOST_READINGS
 
-    def take_all(self, model: TableModel, noise_m: float, jitter_s: float = 0.0) -> Survey:
+    def take_all(
+        self, model: TableModel, noise_m: float, jitter_s: float = 0.0, smooth: bool = True
+    ) -> Survey:
+        """The survey of all the readings so far. The arguments are those of `survey`."""
         times, places, self._times, self._places = self._times, self._places, [], []
-        return survey(model, noise_m, times, places, previous=self._previous, jitter_s=jitter_s)
+        return survey(model, noise_m, times, places, self._previous, jitter_s, smooth)
 
-    def take(self, model: TableModel, noise_m: float, jitter_s: float = 0.0) -> Survey:
+    def take(
+        self, model: TableModel, noise_m: float, jitter_s: float = 0.0, smooth: bool = True
+    ) -> Survey:
         """All that is complete. The glide that may still be going on is kept for the next time."""
         times, places, now = self._times, self._places, self._times[-1]
-        found = self.take_all(model, noise_m, jitter_s)
+        found = self.take_all(model, noise_m, jitter_s, smooth)
         self._due = now + _EVERY_S
         glides = found.glides
         if len(glides) > 1 and now - glides[-1].start < _SETTLED_S:
@@ -82,7 +87,7 @@ class OnlineEstimator:
     def update(self, time: float, position: Vec | None) -> Estimate | None:
         estimate = self._filter.update(time, position)
         on_table = position if position and position in self._table else None
-        if self._surveyor.add(time + self._filter.shift_s, on_table):
+        if self._surveyor.add(self._filter.camera.exposed, on_table):
             self._learn(self._surveyor.take)
         return estimate
 
@@ -90,8 +95,9 @@ class OnlineEstimator:
         """Learn from the last readings of a stream that has ended."""
         self._learn(self._surveyor.take_all)
 
-    def _learn(self, take: Callable[[TableModel, float, float], Survey]) -> None:
-        found = take(self.fit.model, self._filter.camera.noise_m, self._filter.camera.jitter_s)
+    def _learn(self, take: Callable[[TableModel, float, float, bool], Survey]) -> None:
+        camera = self._filter.camera
+        found = take(self.fit.model, camera.noise_m, camera.jitter_s, not camera.is_polled)
         for glide in found.glides:
             if glide.speed > _IN_PLAY_M_S:
                 self._moving_glides += 1

@@ -83,6 +83,7 @@ def survey(
     positions: ArrayLike,
     previous: spin.Collision | None = None,
     jitter_s: float = 0.0,
+    smooth: bool = True,
 ) -> Survey:
     """Read a track, in which NaN rows are unseen.
 
@@ -97,7 +98,7 @@ def survey(
     # A tracker that has lost the puck may go on reporting its last place.
     seen[1:] &= (p[1:, 0] != p[:-1, 0]) | (p[1:, 1] != p[:-1, 1])
     t, p = t[seen], p[seen]
-    t, left_s = smoothed(t, p)
+    t, left_s = smoothed(t, p) if smooth else (t, 0.0)
     glides, rejected = segments.cut(model, noise_m, math.hypot(jitter_s, left_s), t, p)
 
     bounces: list[Bounce] = []
