@@ -16,7 +16,7 @@ from benchmarks.learning.counting import MARGIN, shots_needed
 from benchmarks.learning.peers import Peer, Policy
 from phantompuck.controller.aiming import Strategy, Strike
 from phantompuck.controller.aiming.reading import read_shot
-from phantompuck.controller.aiming.strategy import DIMENSIONS, UNIT_RAD, context
+from phantompuck.controller.estimation import Rail
 from phantompuck.controller.learner import Learner
 from phantompuck.controller.shot import Shot
 from phantompuck.controller.updates import Update
@@ -27,6 +27,10 @@ from tests.controller.aiming.table import Oracle, Truth, play, robust_rms
 
 PRESETS = ("sim", "sim-small", "sim-large")
 LEAST_START = 5.0
+DIMENSIONS = 7
+UNIT_RAD = 0.3
+"""A peer's decision of 1: about the largest correction that leaves a clean stroke."""
+_FAST_M_S = 4.0
 _UNSEEN = 36
 _FLOOR_SHOTS = 12
 _CACHE_STEP = 0.02
@@ -119,9 +123,24 @@ def ours(trial: Trial) -> Learner:
     return Learner(trial.spec, {})
 
 
+def context(theory, aim, puck) -> np.ndarray:
+    """A shot's circumstances for a peer, each spread as widely as it is expected to matter."""
+    rails, field = aim.lane.sides, theory.field
+    side = (0.3 if rails[0] is Rail.LEFT else -0.3) if rails else 0.0
+    quarter_width = (field.high[1] - field.low[1]) / 4
+    x, y = (puck.x - field.high[0] / 4) / quarter_width, (puck.y - field.centre[1]) / quarter_width
+    speeds = puck.vx / _FAST_M_S, puck.vy / _FAST_M_S, aim.speed / _FAST_M_S
+    return np.array([side, 2 * theory.guess(aim, puck), x, y, *speeds])
+
+
 @dataclass(frozen=True, slots=True)
-class _Exploring(Strategy):
+class _PeerStrategy(Strategy):
+    departures: "_Departures | None" = None
     judged: Strategy | None = None
+    """The same with no exploration."""
+
+    def correction_rad(self, aim, puck, angle=None) -> tuple[float, float]:
+        return UNIT_RAD * self.departures.predict(context(self.theory, aim, puck)), 0.0
 
 
 class _Departures:
@@ -130,10 +149,10 @@ class _Departures:
     def __init__(self, policy: Policy) -> None:
         self._policy, self._at, self._departure = policy, [math.inf] * DIMENSIONS, 0.0
 
-    def predict(self, at: Sequence[float], _) -> tuple[float, float]:
+    def predict(self, at: Sequence[float]) -> float:
         if math.dist(at, self._at) > _CACHE_STEP:
             self._at, self._departure = at, float(self._policy(np.array([at]))[0].clip(-1.5, 1.5))
-        return self._departure, 0.0
+        return self._departure
 
 
 class Corrected:
@@ -157,5 +176,6 @@ class Corrected:
         return Update(self._strategy(), None)
 
     def _strategy(self) -> Strategy:
-        judged = Strategy(self._theory, correction=_Departures(self._peer.policy()))
-        return _Exploring(self._theory, correction=_Departures(self._peer.playing()), judged=judged)
+        judged = _PeerStrategy(self._theory, departures=_Departures(self._peer.policy()))
+        playing = _Departures(self._peer.playing())
+        return _PeerStrategy(self._theory, departures=playing, judged=judged)

@@ -124,7 +124,10 @@ class Truth:
 
 
 class TheoryAlone(Learner):
-    """The product's learner, playing from its fitted physics with no phantoms."""
+    """The product's learner, playing from its fitted physics with no phantoms.
+
+    Its physics is refitted at every shot, which the product does only at first.
+    """
 
     def __init__(self, spec: RigSpec) -> None:
         super().__init__(spec, {})
@@ -133,7 +136,8 @@ class TheoryAlone(Learner):
         update = super().learn(request)
         provisional = update.orders.provisional and Strategy(update.orders.provisional.theory)
         orders = replace(update.orders, provisional=provisional)
-        return replace(update, strategy=Strategy(update.strategy.theory), orders=orders)
+        theory = replace(self.model.aim, recent_fit=None).theory
+        return replace(update, strategy=Strategy(theory), orders=orders)
 
 
 class Oracle:

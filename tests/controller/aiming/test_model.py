@@ -125,11 +125,10 @@ def test_after_lost_steps_old_phantoms_are_kept_and_the_offset_is_learned_anew(d
 
 
 def test_phantoms_can_be_retired_by_lane_while_their_touches_still_count(drilled):
-    model = taught(drilled)
+    model = replace(taught(drilled), recent_fit=None)
     before = model.strategy
     model = model.reopened((), {Lane.LEFT})
-    assert set(np.sign(before.correction.contexts[:, 0])) == {-1, 0, 1}
-    assert set(np.sign(model.strategy.correction.contexts[:, 0])) == {-1, 0}
+    assert {e.aim.lane for e in model.experience.examples if e.retired} == {Lane.LEFT}
     assert model.strategy.theory == before.theory
 
 

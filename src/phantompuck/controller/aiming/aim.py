@@ -84,6 +84,8 @@ class Strike:
     """How far the strategy expects to be off at the goal line, for want of knowledge alone."""
     placement: Placement | None = None
     """The one that the stroke was planned with."""
+    correction: float = 0.0
+    """The part of `angle` that the phantoms added to the theory's advice."""
 
     def slipped(self, metres: Vec) -> "Strike":
         """The same strike, for a track whose step count has had `metres` added to it."""

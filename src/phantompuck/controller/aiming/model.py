@@ -1,7 +1,7 @@
 """The aim model: all that the robot has learned about aiming, as one immutable value.
 
-Each shot's track first refines the theory's physical parameters. Then every recent shot is
-explained again by the better theory, and its phantom corrects the stroke that was commanded.
+Each shot's track refines the theory's physical parameters, and its phantom corrects the stroke that
+was commanded. Whenever the theory is refitted, every recent shot is explained again by it.
 """
 
 import math
@@ -12,38 +12,35 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from phantompuck.controller.aiming.aim import Aim
+from phantompuck.controller.aiming.errors import BASIS, functions
+from phantompuck.controller.aiming.explanation import (
+    Example,
+    Phantom,
+    drift_m,
+    explain,
+    next_offset,
+)
 from phantompuck.controller.aiming.paddle_fit import PaddleFit
-from phantompuck.controller.aiming.reading import Outcome, PlacementReading, Reading, TouchReading
-from phantompuck.controller.aiming.strategy import PRIOR, UNIT_RAD, Strategy, context
+from phantompuck.controller.aiming.reading import UNKNOWN, PlacementReading, Reading
+from phantompuck.controller.aiming.strategy import Strategy
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.estimation import FitState, Rail, TableFit
 from phantompuck.controller.estimation.fit import Part
-from phantompuck.controller.phantom.explanation import Shots
+from phantompuck.controller.phantom.basis import BasisLikelihood, Phantoms
 from phantompuck.controller.phantom.likelihood import Tuning
-from phantompuck.controller.phantom.posterior import induce, search
+from phantompuck.controller.phantom.search import PROBATION_SHOTS, search
+from phantompuck.core.geometry import vec
 from phantompuck.core.spec import RigSpec
 
 RECENT_SHOTS, RECENT_PLACEMENTS = 90, 30
 """Older ones are forgotten, which bounds the cost of a shot."""
-TUNING_PERIOD = 4
-"""In shots. Hyperparameters change slowly, and tuning them is the dearest part of an update."""
-UNKNOWN = 1e3
-"""The standard deviation of a reading that no longer says anything. JSON has no infinity."""
+_REFIT_GROWTH, _LONGEST_REFIT_PERIOD = 0.25, 8
+"""The theory is refitted when its readings have grown by this share, or by so many."""
+_TUNING_PERIOD = 4  # in shots: amplitudes change slowly, except just after a change point
+_SLOPE_ERROR = 0.05  # of a large miss: the slope is not the same all the way to the target
+_SURPRISE_SLOPE_ERROR = 0.2  # its worst, since a false alarm costs more than a late one
 _LEAST_SCATTER_RAD = 0.003  # no two bounces are quite alike
-_SLOPE_ERROR = 0.2  # of a large miss: the slope is not the same all the way to the target
 _TABLE_PARTS = {"drag", "tilt", "puck", *Rail}
-
-
-@dataclass(frozen=True, slots=True)
-class Example:
-    """What is kept of a shot, so that it can be explained again."""
-
-    aim: Aim
-    touch: TouchReading
-    outcome: Outcome
-    retired: bool = False
-    """Its flight is no longer true of the table, so only its touch still counts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +53,8 @@ class Experience:
     count: int = 0
     """Of all examples so far."""
     is_tuning_due: bool = True
+    settled: int = 0
+    """How many readings there have been since the last repair."""
     version: int = 1
 
 
@@ -71,15 +70,15 @@ class AimScores:
     """The phantom, against the strategy."""
 
 
-class Miss(NamedTuple):
-    """A shot as the theory sees it, in radians of contact angle."""
+class Fitted(NamedTuple):
+    """A theory, and the examples as it explains them."""
 
-    angle: float
-    """That of the commanded stroke, on the puck as it really came."""
-    departure: float
-    """The same, less the angle that the theory advises."""
-    error: float
-    sd: float
+    theory: Theory
+    paddle: PaddleFit
+    phantoms: tuple[Phantom | None, ...]
+    """One for each example."""
+    settled: int
+    """`Experience.settled` at the time of the fit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +88,8 @@ class AimModel:
     spec: RigSpec
     table: FitState | None = None
     experience: Experience = field(default_factory=Experience)
+    recent_fit: Fitted | None = None
+    """An earlier model's fit that is still good. Without one, the theory is fitted anew."""
 
     @cached_property
     def table_fit(self) -> TableFit:
@@ -96,106 +97,122 @@ class AimModel:
         return TableFit(self.spec, self.table)
 
     @property
+    def theory(self) -> Theory:
+        return self._fitted.theory
+
+    @property
     def strategy(self) -> Strategy:
         return self._induced[0]
 
     def score(self, reading: Reading) -> AimScores:
-        """How surprising each measurement of a new shot is."""
+        """How far each measurement of a new shot is from what this model expects.
+
+        The scores are in standard deviations, so on a sound rig each is about standard normal.
+        """
         scores = AimScores()
         if reading.touch:
-            scores = AimScores(*self._paddle.z(reading.touch).tolist())
-        if (example := _example(reading)) and (miss := _miss(self._theory, example)):
-            mean, sd = self.strategy.correction_rad(example.aim, example.touch.puck)
-            scatter = max(UNIT_RAD * self._induced[1].noise_sd, _LEAST_SCATTER_RAD)
-            sd = math.hypot(sd, miss.sd, scatter, _SLOPE_ERROR * miss.error)
-            scores = replace(scores, aim=(miss.departure - miss.error - mean) / sd)
+            scores = AimScores(*self._fitted.paddle.z(reading.touch).tolist())
+        if (example := self._example(reading)) and (phantom := explain(self.theory, example)):
+            strategy = self.strategy
+            mean, sd = strategy.correction_rad(example.aim, example.touch.puck, phantom.advice)
+            scatter = max(strategy.correction.noise_sd, _LEAST_SCATTER_RAD)
+            sd = math.hypot(sd, phantom.sd, scatter, _SURPRISE_SLOPE_ERROR * phantom.error)
+            scores = replace(scores, aim=(phantom.departure - mean) / sd)
         return scores
 
     def phantom(self, reading: Reading) -> tuple[float, float] | None:
         """The contact angle that would have hit, and its standard deviation."""
-        miss = (example := _example(reading)) and _miss(self._theory, example)
-        return (miss.angle - miss.error, miss.sd) if miss else None
+        phantom = (example := self._example(reading)) and explain(self.theory, example)
+        return (phantom.advice + phantom.departure, phantom.sd) if phantom else None
 
     def updated(self, readings: Iterable[Reading]) -> "AimModel":
         """The model after these readings. Even a shot that missed the puck shows a lot."""
         if not (readings := list(readings)):
             return self
         old, table = self.experience, TableFit(self.spec, self.table)
+        examples, placements = [], old.placements
         for reading in readings:
             table.add(reading.survey)
-        examples = [example for reading in readings if (example := _example(reading))]
-        placements = [reading.placement for reading in readings if reading.placement]
-        count = old.count + len(examples)
-        experience = Experience(
-            (*old.examples, *examples)[-RECENT_SHOTS:],
-            (*old.placements, *placements)[-RECENT_PLACEMENTS:],
-            self._induced[1],
-            count,
-            count // TUNING_PERIOD > old.count // TUNING_PERIOD,
-        )
-        return AimModel(self.spec, table.state, experience)
+            if example := _example(reading, placements):
+                examples.append(example)
+            if reading.placement:
+                placements = (*placements, reading.placement)[-RECENT_PLACEMENTS:]
+        count, settled = old.count + len(examples), old.settled + len(readings)
+        # Straight after a repair there is no fit yet, and none is needed.
+        tuning, fit = (self._induced[1], self._fitted) if old.settled else (old.tuning, None)
+        if fit and settled - fit.settled < min(_REFIT_GROWTH * settled, _LONGEST_REFIT_PERIOD):
+            phantoms = *fit.phantoms, *(explain(fit.theory, each) for each in examples)
+            fit = fit._replace(phantoms=phantoms[-RECENT_SHOTS:])
+        else:
+            fit = None
+        is_changing = count - max(tuning.changes, default=-math.inf) <= PROBATION_SHOTS
+        is_due = is_changing or count // _TUNING_PERIOD > old.count // _TUNING_PERIOD
+        kept = (*old.examples, *examples)[-RECENT_SHOTS:]
+        experience = Experience(kept, placements, tuning, count, is_due, settled)
+        return AimModel(self.spec, table.state, experience, fit)
 
     def reopened(self, fits: Collection[str], lanes: Collection[str] = ()) -> "AimModel":
-        """The model that will learn `fits` anew, without the phantoms of `lanes`.
+        """The model that will learn `fits` anew, and in which the phantoms of `lanes` are retired.
 
-        A shot made before the paddle's placement changed is still a true record of a contact and a
-        flight, so it is kept, pinned to the placement of its own day.
+        Nothing is forgotten, so a repair of the wrong part costs little. A retired phantom still
+        shows what the theory of its own day left out, and a change point lets later ones differ.
         """
         old, table = self.experience, TableFit(self.spec, self.table)
         for fit in sorted(_TABLE_PARTS.intersection(fits)):
             table.reopen(cast(Part, fit))
-        examples = () if "contact" in fits else old.examples
-        examples = tuple(replace(e, retired=e.retired or e.aim.lane in lanes) for e in examples)
         unknown: dict[str, Any] = {f"{fit}_sd": UNKNOWN for fit in ("offset", "lag") if fit in fits}
-        if unknown:
-            then = self._theory.placement
-            examples = tuple(replace(e, touch=e.touch.pinned_to(then)) for e in examples)
+        examples = []
+        for example, phantom in zip(old.examples, self._fitted.phantoms, strict=True):
+            if unknown or "contact" in fits or example.aim.lane in lanes:
+                explained = (phantom.departure, vec(phantom.drift_m)) if phantom else None
+                example = replace(example, retired=True, last_explained=explained)
+            if unknown:
+                example = replace(example, touch=example.touch.pinned_to(self.theory.placement))
+            examples.append(
+                replace(example, is_contact_stale=True) if "contact" in fits else example
+            )
+        tuning = self._induced[1] if old.settled else old.tuning
+        if old.count - max(tuning.changes, default=0) > PROBATION_SHOTS:
+            tuning = tuning._replace(changes=(*tuning.changes, old.count))
         placements = tuple(replace(reading, **unknown) for reading in old.placements)
-        experience = replace(old, examples=examples, placements=placements, is_tuning_due=False)
+        experience = Experience(tuple(examples), placements, tuning, old.count, is_tuning_due=False)
         return AimModel(self.spec, table.state, experience)
 
-    @cached_property
-    def _paddle(self) -> PaddleFit:
-        touches = [example.touch for example in self.experience.examples]
-        return PaddleFit(Theory.nominal(self.spec).contact, self.experience.placements, touches)
+    def _example(self, reading: Reading) -> Example | None:
+        return _example(reading, self.experience.placements)
 
     @cached_property
-    def _theory(self) -> Theory:
-        paddle, field = self._paddle, Theory.nominal(self.spec).field
-        return Theory(self.table_fit.model, paddle.contact, paddle.placement, field)
+    def _fitted(self) -> Fitted:
+        if self.recent_fit:
+            return self.recent_fit
+        known, nominal = self.experience, Theory.nominal(self.spec)
+        touches = [example.touch for example in known.examples if not example.is_contact_stale]
+        paddle = PaddleFit(nominal.contact, known.placements, touches)
+        theory = Theory(self.table_fit.model, paddle.contact, paddle.placement, nominal.field)
+        phantoms = tuple(explain(theory, example) for example in known.examples)
+        return Fitted(theory, paddle, phantoms, known.settled)
 
     @cached_property
     def _induced(self) -> tuple[Strategy, Tuning]:
         """The strategy, and the tuning from which the next one starts."""
-        known, theory = self.experience, self._theory
-        strategy = Strategy(theory, self._paddle.offset_sd_m)
+        known, (theory, paddle, phantoms, _) = self.experience, self._fitted
+        drift = drift_m(theory, next_offset(known.placements))
+        strategy = Strategy(theory, paddle.offset_sd_m, drift_m=drift)
         rows = [
-            (context(theory, example.aim, example.touch.puck), miss, number)
-            for number, example in enumerate(known.examples, known.count - len(known.examples))
-            if not example.retired and (miss := _miss(theory, example))
+            (each.departure, each.sd, each.error, number, *each.context)
+            for number, each in enumerate(phantoms, known.count - len(phantoms))
+            if each
         ]
         if not rows:
             return strategy, Tuning()
-        contexts, misses, numbers = map(np.array, zip(*rows, strict=True))
-        _, departures, errors, sds = misses.T / UNIT_RAD
-        inputs = contexts, np.tile(strategy.sensitivity, (len(numbers), 1))
-        distances, zeros = np.minimum(abs(errors), abs(departures)), np.zeros(len(numbers))
-        shots = Shots(*inputs, zeros, departures, errors, sds, distances, numbers, zeros == 0)
-        fit = search(shots, PRIOR, known.tuning, known.count if known.is_tuning_due else None)
-        return replace(strategy, correction=induce(fit)), fit.tuning
+        departures, sds, errors, numbers, *contexts = np.array(rows).T
+        sds = np.hypot(sds, _SLOPE_ERROR * errors)
+        shots = Phantoms(functions(np.transpose(contexts)), departures, sds, errors, numbers)
+        likelihood = BasisLikelihood(BASIS, shots, known.tuning.changes)
+        fit = search(likelihood, known.tuning, likelihood.plausible, tune=known.is_tuning_due)
+        return replace(strategy, correction=fit.likelihood.induce(fit)), fit.tuning
 
 
-def _miss(theory: Theory, example: Example) -> Miss | None:
-    """Carries the error at the goal line back through the theory, to an error in the angle."""
-    aim, touch, outcome = example.aim, example.touch, example.outcome
-    puck, angle = touch.as_commanded(theory)
-    if (linear := theory.linearise(aim, puck, angle)) is None:
-        return None
-    (expected, slope), error = linear, theory.error(aim, outcome.y, outcome.rails)
-    sd = math.hypot(touch.turn_sd(theory.contact), outcome.sd / slope)
-    return Miss(angle, expected / slope, error / slope, sd)
-
-
-def _example(reading: Reading) -> Example | None:
+def _example(reading: Reading, earlier: tuple[PlacementReading, ...]) -> Example | None:
     aim, touch, outcome = reading.aim, reading.touch, reading.outcome
-    return Example(aim, touch, outcome) if aim and touch and outcome else None
+    return Example(aim, touch, outcome, next_offset(earlier)) if aim and touch and outcome else None

@@ -21,6 +21,8 @@ CONTACT_WINDOW_S = 0.06
 """A change of course further than this from the planned time was not the stroke's doing."""
 SEEN_WITHIN_S = 0.15
 """A miss counts as seen if the puck was followed until this long before the goal line."""
+UNKNOWN = 1e3
+"""The standard deviation of a reading that no longer says anything. JSON has no infinity."""
 _SEEN_SPAN_S = 0.012
 """A stroke cruises for at least this long on either side of its contact."""
 _VELOCITY_SPAN_S = 0.006  # about half a frame to each side
@@ -92,6 +94,10 @@ class PlacementReading:
     placement: Placement
     offset_sd: float
     lag_sd: float
+
+    @property
+    def is_offset_known(self) -> bool:
+        return self.offset_sd < UNKNOWN
 
 
 @dataclass(frozen=True, slots=True)

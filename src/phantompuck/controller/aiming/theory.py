@@ -41,29 +41,29 @@ class Theory:
         error = self.unfold(y, rails) - self.unfold(aim.target_y, aim.lane.sides)
         return -error if aim.lane.is_backward else error
 
-    def predict(self, aim: Aim, puck: PuckState, angle: float) -> float | None:
-        """The `error` of a stroke at this angle, or `None` if the puck would never arrive."""
-        leaving = self.contact.deflect(puck, angle, stroke(aim.speed, angle))
+    def predict(self, aim: Aim, puck: PuckState, angle: float, skew: float = 0.0) -> float | None:
+        """The `error` of a stroke at this angle, or `None` if the puck would never arrive.
+
+        The paddle moves at `skew` radians to the line of centres.
+        """
+        leaving = self.contact.deflect(puck, angle, stroke(aim.speed, angle + skew))
         if (leaving.vx < 0) != aim.lane.is_backward:
             return None
         arrival = reach(self.table, leaving, self.field.high[0])
         return self.error(aim, arrival.state.y, arrival.rails) if arrival else None
 
-    def linearise(self, aim: Aim, puck: PuckState, angle: float) -> tuple[float, float] | None:
-        """That error and its slope in m/rad, if it rises there."""
-        here, beside = self.predict(aim, puck, angle), self.predict(aim, puck, angle + _STEP_RAD)
-        if here is None or beside is None or beside <= here:
-            return None
-        return here, (beside - here) / _STEP_RAD
-
-    def solve(self, aim: Aim, puck: PuckState, angle: float) -> tuple[float, float] | None:
-        """From a first guess: the angle that hits, and the error's slope there."""
+    def solve(
+        self, aim: Aim, puck: PuckState, angle: float, skew: float = 0.0
+    ) -> tuple[float, float] | None:
+        """From a first guess: the angle that hits, and the error's slope there in m/rad."""
         for _ in range(_MAX_ROUNDS):
-            if (linear := self.linearise(aim, puck, angle)) is None:
+            error = self.predict(aim, puck, angle, skew)
+            beside = self.predict(aim, puck, angle + _STEP_RAD, skew)
+            if error is None or beside is None or beside <= error:
                 # Rails take pace off the puck, so a guess from mirrors may be too steep to arrive.
                 angle -= math.copysign(_MAX_TURN_RAD / 2, math.tan(angle))
                 continue
-            error, slope = linear
+            slope = (beside - error) / _STEP_RAD
             angle -= min(max(error / slope, -_MAX_TURN_RAD), _MAX_TURN_RAD)
             if abs(error) < _SOLVED_M:
                 return angle, slope

@@ -59,6 +59,7 @@ _PRIORS = {  # mean and sd, tuned on the development problems
     Term.QUADRATIC_NOISE: (math.log(0.15), 1.2),
 }
 _TYPICAL_MOVE, _GAIN_SD = 0.15, 2.0  # with no theory, the typical error is taken for this move
+_SLOPE_SD = 0.35  # of the log of a rough theory's slope
 _SLOPE_RANGE = 2.5  # in logs: a theory's slope further than this from its median is a singularity
 _LOG_LIMIT = math.log(1e3)  # no move is longer, so that any finite reading stays finite
 _SMALL = 0.05  # a floor for factors that must stay positive
@@ -79,20 +80,20 @@ class Explainer:
         self._shots, self.trends = shots, trends(shots.contexts)
         with np.errstate(divide="ignore"):
             self.log_sizes, self._log_sds = np.log(np.abs([shots.errors, shots.error_sds]))
-        self.log_typical_size = _lower_median(self.log_sizes, otherwise=0.0)
-        self._log_slope = _lower_median(shots.log_slopes, otherwise=math.nan)
+        self.log_typical_size = lower_median(self.log_sizes, otherwise=0.0)
+        self._log_slope = lower_median(shots.log_slopes, otherwise=math.nan)
         steeper = np.nan_to_num(shots.log_slopes - self._log_slope)
         self._steeper = steeper.clip(-_SLOPE_RANGE, _SLOPE_RANGE)
 
-    def prior(self, slope_sd: float) -> tuple[Array, Array]:
+    def prior(self) -> tuple[Array, Array]:
         """The mean and the standard deviation of each hyperparameter."""
         gain = (math.log(_TYPICAL_MOVE) - self.log_typical_size, _GAIN_SD)
         # A theory whose slope makes nonsense of the errors seen is in other units, or just wrong.
         # More room is left on the side of small errors, which a good theory also gives.
         if -2 * _GAIN_SD < gain[0] + self._log_slope < 3 * _GAIN_SD:
-            gain = (-self._log_slope, slope_sd)
+            gain = (-self._log_slope, _SLOPE_SD)
         means, sds = np.array(
-            [gain, *_PRIORS.values(), *[(0, 0.8 * slope_sd)] * len(self.trends)]
+            [gain, *_PRIORS.values(), *[(0, 0.8 * _SLOPE_SD)] * len(self.trends)]
         ).T
         # Coarse readings cannot show the shape of the response.
         sds[[Term.POWER, Term.SKEW]] *= max(np.mean(self._shots.error_sds == 0), _SMALL)
@@ -123,7 +124,7 @@ def trends(contexts: Array) -> Array:
     return terms / math.sqrt(contexts.shape[-1])
 
 
-def _lower_median(values: Array, otherwise: float) -> float:
+def lower_median(values: Array, otherwise: float) -> float:
     """Of the finite values. Of two readings, the larger is the likelier to be wild."""
     finite = np.sort(values[np.isfinite(values)])
     return float(finite[(len(finite) - 1) // 2]) if len(finite) else otherwise

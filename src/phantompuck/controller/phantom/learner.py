@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from phantompuck.controller.phantom.explanation import Shots
 from phantompuck.controller.phantom.generalisers import named
 from phantompuck.controller.phantom.induction import Array, Generaliser
-from phantompuck.controller.phantom.likelihood import Prior, Tuning
-from phantompuck.controller.phantom.posterior import Posterior, induce, search
+from phantompuck.controller.phantom.likelihood import Fit, Tuning
+from phantompuck.controller.phantom.search import search
+from phantompuck.controller.phantom.smooth import Posterior, Prior, SmoothLikelihood
 from phantompuck.controller.phantom.theory import Theory
 from phantompuck.core.errors import BadInput
 
@@ -107,19 +108,24 @@ class PhantomLearner:
             readings, shots = readings[kept], Shots._make(column[kept] for column in shots)
         shots = shots._replace(error_sds=_rounding(_split(readings)[2]))
         if theory and theory.bounds:
-            fit = search(shots, self._prior, self._tuning, turn=None)
-            theory = theory.fitted(*_split(readings[fit.inliers]), fit.error_sds()[fit.inliers])
+            fit = self._search(shots, restart=None)
+            sds = fit.likelihood.error_sds(fit)
+            theory = theory.fitted(*_split(readings[fit.inliers]), sds[fit.inliers])
             anew = self._as_shots(theory, readings)._replace(inliers=fit.inliers)
             shots = anew._replace(
                 error_sds=shots.error_sds, numbers=shots.numbers, distances=shots.distances
             )
         turn, rest = divmod(self._count, min(1 + self._count // _EAGER_SHOTS, _LONGEST_PERIOD))
-        fit = search(shots, self._prior, self._tuning, None if rest else turn)
+        fit = self._search(shots, None if rest else turn)
         # Nothing has changed until here, so a theory that raises leaves the learner as it was.
-        self._posterior, self._tuning = induce(fit, self._generaliser), fit.tuning
+        self._posterior, self._tuning = fit.likelihood.induce(fit, self._generaliser), fit.tuning
         distances = shots.departures - fit.covariance @ fit.weights
         self._shots = shots._replace(distances=distances, inliers=fit.inliers)
         self._theory, self._readings, self._count = theory, readings, self._count + 1
+
+    def _search(self, shots: Shots, restart: int | None) -> Fit[SmoothLikelihood]:
+        likelihood = SmoothLikelihood(shots, self._prior, self._tuning.changes)
+        return search(likelihood, self._tuning, shots.inliers, tune=False, restart=restart)
 
     def _as_shots(self, theory: Theory | None, readings: Array) -> Shots:
         contexts, decisions, errors = _split(readings)
