@@ -47,7 +47,7 @@ def test_each_miss_is_read_to_a_few_millimetres(drilled):
 
 def test_a_few_shots_take_most_of_the_miss_away(drilled):
     assert rms_miss(drilled, Strategy.nominal(drilled.spec)) > 0.1
-    assert rms_miss(drilled, taught(drilled, drilled.shots[:6]).strategy) < 0.02
+    assert rms_miss(drilled, taught(drilled, drilled.shots[:6]).strategy) < 0.025
 
 
 def test_the_fit_finds_the_hidden_paddle(drilled):

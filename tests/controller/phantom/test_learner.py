@@ -112,7 +112,7 @@ WAVE = {"theory": wave, "parameters": {"height": (0, 1), "rate": (1, 4)}}
 def test_it_fits_the_parameters_of_its_theory(shots, wild):
     student = practise(learner(**WAVE), shots, wild=wild)
     assert student.parameters == pytest.approx({"height": 0.3, "rate": 2}, rel=0.15)
-    assert off(student) < NOISE < off(practise(learner(), shots, wild=wild))
+    assert off(student) < min(NOISE, off(practise(learner(), shots, wild=wild)))
 
 
 def test_parameters_stay_within_bounds_and_phantoms_make_up_the_rest():

@@ -88,6 +88,8 @@ Kind = TypeVar("Kind", bound=Likelihood)
 class Fit(Generic[Kind]):
     """One choice of hyperparameters and inliers. `cost` is minus the log of its probability."""
 
+    _left_out: LeftOut | None
+
     def __init__(self, likelihood: Kind, hyperparameters: Array, inliers: Mask) -> None:
         self.likelihood, self.position = likelihood, hyperparameters
         self.phantoms, self.variances, self.log_gains = likelihood.explain(hyperparameters)
@@ -128,7 +130,7 @@ class Fit(Generic[Kind]):
         self.weights = self.precision @ self.phantoms
         offset = self.position - likelihood.prior_mean
         self._prior_gradient = likelihood.prior_precision @ offset
-        self._left_out: LeftOut | None = None
+        self._left_out = None
         each = np.where(inliers, math.log(math.tau) / 2 - self.log_gains, likelihood.outlier_costs)
         self.cost = float(
             (self.weights @ self.phantoms + log_determinant + offset @ self._prior_gradient) / 2
@@ -164,7 +166,7 @@ def invert(covariance: Array, noise: Array, used: Mask) -> tuple[Array, float]:
     total = covariance * (used[:, None] & used)
     total.flat[:: len(used) + 1] += np.where(used, noise + _JITTER * covariance.diagonal(), 1)
     try:
-        factor = np.linalg.cholesky(total)
+        factor = np.asarray(np.linalg.cholesky(total), dtype=float)
     except np.linalg.LinAlgError:
         return np.diag(used / total.diagonal()), math.inf
     half = _invert_lower(factor) * used

@@ -1,5 +1,7 @@
 """Searches for the most probable hyperparameters, inliers and change points."""
 
+from operator import attrgetter
+
 import numpy as np
 
 from phantompuck.controller.phantom.induction import Mask
@@ -12,6 +14,7 @@ _TRIMMED = 0.15  # the share of outliers that one restart assumes
 _CUSUM_CAP, _CUSUM_SLACK, _CUSUM_THRESHOLD = 9.0, 3.0, 10.0
 PROBATION_SHOTS = 12
 """A change point this new may still be withdrawn or moved."""
+_COST = attrgetter("cost")
 _STEPS = 6  # a few are enough, since the next shot goes on from where they end
 _TOLERANCE_SDS, _FIRST_STEP_SDS = 0.25, 3.0
 
@@ -40,11 +43,12 @@ def search(
     if onset is not None:
         changed = likelihood.with_changes(tuple(sorted({*settled, onset})))
         inliers = fit.inliers | plausible & (numbers >= onset)
-        restarts.append(Fit(changed, changed.prior_mean, inliers))
+        starts = (Fit(changed, each, inliers) for each in (hyperparameters, changed.prior_mean))
+        restarts.append(min(starts, key=_COST))
     elif restart is not None and settled != likelihood.changes:
         unchanged = likelihood.with_changes(settled)
         restarts.append(_classify(Fit(unchanged, hyperparameters, fit.inliers)))
-    return min([fit, *map(_optimise, restarts)], key=lambda each: each.cost)
+    return min([fit, *map(_optimise, restarts)], key=_COST)
 
 
 def _restarts(fit: Fit[Kind], count: int) -> list[Fit[Kind]]:

@@ -118,7 +118,7 @@ class SmoothLikelihood(Likelihood):
     def covariance(self, hyperparameters: Array) -> Array:
         nuisance = np.tensordot(np.exp(2 * hyperparameters[self._nuisance]), self._nuisances, 1)
         kernel = Kernel(hyperparameters[self._kernel])
-        return kernel.covariance(self._pairs) + nuisance + self._of_parameters
+        return np.asarray(kernel.covariance(self._pairs) + nuisance + self._of_parameters)
 
     def sensitivities(self, fit: Fit[Self]) -> tuple[Array, Array]:
         precision, weights, explain = fit.precision, fit.weights, self._explainer.explain
