@@ -101,11 +101,12 @@ def coast(model: TableModel, state: PuckState, time: float) -> PuckState:
     half = 0.5 * span
     ax, ay = model.slope(x + vx * half, y + vy * half)
     damping = model.air.damping(math.hypot(vx, vy)) + _LEAST_DAMPING
-    if span > 0.0:
+    if span > 0.0 and spin:
         spin *= math.exp(-model.spin_decay_per_s * span)
     elif damping * span < -1.0:
         damping = -1.0 / span  # run backwards, damping grows without bound
-    return PuckState(time, *_advance((x, y, vx, vy, ax, ay, damping), span), spin)
+    x, y, vx, vy = _advance((x, y, vx, vy, ax, ay, damping), span)
+    return PuckState(time, x, y, vx, vy, spin)
 
 
 def travel(

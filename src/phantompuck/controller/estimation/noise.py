@@ -23,7 +23,7 @@ _VOTE_GAIN = 0.02  # a vote spans about 50 frames
 _CLOCK_TRUSTED_ABOVE = -0.1  # a tied vote goes to the frame clock, as most cameras are steady
 _SPAN_S = 0.11
 _SETTLED_READINGS = 400  # by then the estimates have come from any first guess
-_SETTLED_STRIDE = 4  # after that one reading in so many will do, as their spans overlap
+_SETTLED_STRIDE = 6  # after that one reading in so many will do, as their spans overlap
 _USUAL_SLIPS = 0.04  # the share of readings that chance and gentle touches put far along the path
 _SLIP_STEP = 1.2  # large, since slips are rare
 _LONGEST_SLIP_S = 0.03  # a frame of the slowest camera
@@ -57,7 +57,7 @@ class CameraNoise:
         """
         time, sd = self._clock.tick(stamp)
         if position:
-            self._polling.add(stamp, time, *position)
+            self._polling.add(stamp, time, position)
         if counter := self._polling.counter:
             self.exposed = self._time = counter.tick(stamp, position)
             self.offset_s = counter.offset_s

@@ -16,9 +16,11 @@ import numpy as np
 
 from phantompuck.controller.estimation.frame_count import STEP_ERROR, FrameCounter
 from phantompuck.controller.estimation.glides import Floats
+from phantompuck.controller.estimation.timing import median
+from phantompuck.core.geometry import Vec
 
-_KEPT_READINGS = 400
-_LOOK_AFTER = (100, 1600)  # readings between looks: it doubles while nothing changes
+_KEPT_READINGS = 300
+_LOOK_AFTER = (100, 3200)  # readings between looks: it grows while nothing changes
 _PERIODS_S = 1 / np.geomspace(20, 500, 280)  # about 1% apart
 _FRAMES_PER_ROW = (0.7, 8.5)  # up to a 240 Hz camera that is polled at 30 Hz
 _EVIDENCE_KEPT = 0.8  # at each look, so that a change of logger is noticed
@@ -43,10 +45,11 @@ class Polling:
         self._evidence = np.zeros(len(_PERIODS_S))
         self._wait = self._left = _LOOK_AFTER[0]
 
-    def add(self, stamp: float, steady_time: float, x: float, y: float) -> None:
+    def add(self, stamp: float, steady_time: float, position: Vec) -> None:
         """Take a new position. `steady_time` is its stamp on a steady clock at the rows' rate."""
-        self._rows.append((stamp, steady_time, x, y))
         self._left -= 1
+        if self._left < _KEPT_READINGS:
+            self._rows.append((stamp, steady_time, position[0], position[1]))
 
     def review(self) -> bool:
         """Look at the latest readings if that is due. Says whether `counter` has changed."""
@@ -68,7 +71,7 @@ class Polling:
         if self.counter is not old:
             self._wait = self._left
             return True
-        self._left, self._wait = self._wait, min(2 * self._wait, _LOOK_AFTER[1])
+        self._left, self._wait = self._wait, min(3 * self._wait, _LOOK_AFTER[1])
         return False
 
 
@@ -96,7 +99,7 @@ class _Runs(NamedTuple):
             for times in (self.intervals, self.steady_intervals)
             for share, sd in [(0.0, 0.0), *_JITTERS]
         )
-        rates = np.median(self.intervals) / _PERIODS_S
+        rates = median(self.intervals.ravel()) / _PERIODS_S
         possible = (_FRAMES_PER_ROW[0] < rates) & (rates < _FRAMES_PER_ROW[1])
         # The axes are the count of frames in each of the three intervals, the period and the run.
         frames = self.intervals[:, None] / _PERIODS_S[possible, None]
@@ -127,13 +130,13 @@ def _runs(rows: Floats) -> _Runs | None:
     """From rows of stamp, steady time, x and y. `None` if the puck hardly moved."""
     intervals, steady, places = np.diff(rows[:, 0]), np.diff(rows[:, 1]), rows[:, 2:] @ [1, 1j]
     spans, chords = intervals[:-1] + intervals[1:], places[2:] - places[:-2]
-    moving = (abs(chords) > _SLOWEST_M_S * spans) & (spans < 3 * np.median(spans))
+    moving = (abs(chords) > _SLOWEST_M_S * spans) & (spans < 3 * median(spans))
     if moving.sum() < _FEWEST_RUNS:
         return None
     chords[~moving] = 1.0
     shares = (places[1:-1] - places[:-2]) / chords  # along + i across
     # A reading's offset from the chord has 1.22 times the noise, and a median of 0.67 sd.
-    noise_m = max(float(np.median(abs(shares.imag * chords)[moving])) / 0.82, _LEAST_NOISE_M)
+    noise_m = max(median(abs(shares.imag * chords)[moving]) / 0.82, _LEAST_NOISE_M)
     sds = np.hypot(1.22 * noise_m / abs(chords), STEP_ERROR / 2)
     in_line = moving & (abs(shares.imag) < 3 * sds) & (abs(shares.real - 0.5) < 0.5 + sds)
     first = np.flatnonzero(in_line[:-1] & in_line[1:])

@@ -71,7 +71,7 @@ class FrameClock:
         if len(self._intervals) == _FEWEST_STAMPS:
             intervals, self._intervals = np.array(self._intervals), []
             self._period, self._net_outliers = _period(intervals), 0
-            jitter = _SD_PER_MEDIAN * float(np.median(np.abs(intervals - self._period)))
+            jitter = _SD_PER_MEDIAN * median(np.abs(intervals - self._period))
             self._jitter = max(jitter, _LEAST_JITTER * self._period)
             self._phase_count = self._period_count = _FEWEST_STAMPS // 2
 
@@ -97,7 +97,7 @@ def smoothed(stamps: Floats, positions: Floats) -> tuple[Floats, float]:
         return stamps, 0.0
 
     # Between outliers, the stamps lie on parallel lines against frame numbers.
-    jitter = _median(errors) * _SD_PER_MEDIAN
+    jitter = median(errors) * _SD_PER_MEDIAN
     gate = min(_GATE_SDS * jitter + 0.02 * period, 0.45 * period)  # always within half a frame
     piece, frame = np.append(0, (errors > gate).cumsum()), np.append(0.0, frames.cumsum())
     sizes = np.bincount(piece)
@@ -114,13 +114,13 @@ def smoothed(stamps: Floats, positions: Floats) -> tuple[Floats, float]:
 
 def _period(intervals: Floats) -> float:
     """The mean of those that span one frame. A coarse clock gives no interval near the truth."""
-    return float(intervals[intervals < 1.5 * _median(intervals)].mean())
+    return float(intervals[intervals < 1.5 * median(intervals)].mean())
 
 
 def _roughness(speeds: Floats) -> float:
-    return _median(np.abs(speeds[1:] - speeds[:-1]))
+    return median(np.abs(speeds[1:] - speeds[:-1]))
 
 
-def _median(values: Floats) -> float:
+def median(values: Floats) -> float:
     """Ten times as fast as `np.median` on a shot's worth of values."""
     return float(np.sort(values)[len(values) // 2])
