@@ -2,7 +2,7 @@
 
 from phantompuck.core.geometry import Vec
 
-_MEAN_SQUARE = (1 / 3, 1 / 12)
+_MEAN_UU, _MEAN_VV = 1 / 3, 1 / 12
 """Over a table twice as long as it is wide, so that the warp adds nothing to the mean tilt."""
 
 
@@ -13,9 +13,9 @@ def friction_speed(normal_in: float) -> float:
 
 def warp_terms(u: float, v: float, w: tuple[float, ...]) -> Vec:
     """The slope of a cubic surface with weights `w`, at `u` and `v` half-lengths off centre."""
-    uv = 2 * u * v
-    uu, vv = u * u - _MEAN_SQUARE[0], v * v - _MEAN_SQUARE[1]
+    w0, w1, w2, w3, w4, w5, w6 = w
+    uu, uv, vv = u * u - _MEAN_UU, 2.0 * u * v, v * v - _MEAN_VV
     return (
-        w[0] * u + w[1] * v + w[3] * uu + w[4] * uv + w[5] * vv,
-        w[1] * u + w[2] * v + w[4] * uu + w[5] * uv + w[6] * vv,
+        w0 * u + w1 * v + w3 * uu + w4 * uv + w5 * vv,
+        w1 * u + w2 * v + w4 * uu + w5 * uv + w6 * vv,
     )

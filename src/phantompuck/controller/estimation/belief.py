@@ -47,12 +47,22 @@ class Measurement(NamedTuple):
     """How much of the belief's scatter this measurement carries."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class BeliefState:
     mean: tuple[float, ...]
     covariance: tuple[tuple[float, ...], ...]
     scatter: float
     count: int
+
+    @functools.cached_property
+    def arrays(self) -> tuple[Floats, Floats]:
+        """The mean and the covariance. Raises `ValueError` if they are no Gaussian's."""
+        mean, covariance = np.array(self.mean), np.array(self.covariance)
+        if not math.isfinite(
+            sum(self.mean) + np.linalg.cholesky(covariance)[-1, -1] + self.scatter
+        ):
+            raise ValueError("it holds a value that is not a number")
+        return mean, covariance
 
 
 class Belief:
@@ -71,22 +81,24 @@ class Belief:
         self._prior = np.diag(sd**2) + self._shared
         self._covariance = self._prior
         self._drift, self._bounds = drift, scatter or Scatter(0.0, 0.0, 0.0)
-        self.scatter, self._count = self._bounds.first, 0
+        self.scatter, self.count = self._bounds.first, 0
+        self._restored: BeliefState | None = None
 
     @property
     def state(self) -> BeliefState:
+        """The very state that was restored, for as long as the belief has not changed."""
+        if self._restored and self._restored.arrays[1] is self._covariance:
+            return self._restored
         rows = tuple(map(tuple, self._covariance.tolist()))
-        return BeliefState(tuple(self._mean.tolist()), rows, self.scatter, self._count)
+        return BeliefState(tuple(self._mean.tolist()), rows, self.scatter, self.count)
 
     def restore(self, state: BeliefState) -> None:
         """Raises `ValueError` if the state is not one of this belief."""
-        mean, covariance = np.array(state.mean), np.array(state.covariance)
+        mean, covariance = state.arrays
         if covariance.shape != self._prior.shape or mean.shape != self._mean.shape:
             raise ValueError("it has the wrong number of parameters")
-        if not math.isfinite(mean.sum() + np.linalg.cholesky(covariance).sum() + state.scatter):
-            raise ValueError("it holds a value that is not a number")
-        self._mean, self._covariance = mean, covariance
-        self.scatter, self._count = state.scatter, state.count
+        self._mean, self._covariance, self._restored = mean, covariance, state
+        self.scatter, self.count = state.scatter, state.count
 
     def best(self) -> list[float]:
         """The likeliest parameters within their bounds.
@@ -108,7 +120,7 @@ class Belief:
 
     def sd(self, row: Floats, scale: float = 1.0) -> float:
         """The standard deviation of the next true value of `row @ parameters`."""
-        return math.sqrt(float(row @ self._covariance @ row) + (self.scatter * scale) ** 2)
+        return math.sqrt(float(row.dot(self._covariance).dot(row)) + (self.scatter * scale) ** 2)
 
     def sds(self) -> list[float]:
         """The same, for each parameter by itself."""
@@ -116,23 +128,23 @@ class Belief:
 
     def z(self, measurement: Measurement) -> float:
         row, value, sd, scale = measurement
-        return (value - float(row @ self._mean)) / math.hypot(sd, self.sd(row, scale))
+        return (value - float(row.dot(self._mean))) / math.hypot(sd, self.sd(row, scale))
 
     def learn(self, measurement: Measurement) -> None:
         """A Kalman update with Student's tails."""
         row, value, sd, scale = measurement
         self._age()
-        gain = self._covariance @ row
-        residual = value - float(row @ self._mean)
+        gain = self._covariance.dot(row)
+        residual = value - float(row.dot(self._mean))
         scatter = (self.scatter * scale) ** 2
-        expected = float(row @ gain) + sd**2 + scatter
+        expected = float(row.dot(gain)) + sd**2 + scatter
         z2 = residual**2 / expected
         spread = expected * max((_TAIL_DOF + z2) / (_TAIL_DOF + _FULL_WEIGHT_Z2), 1.0)
         self._mean = self._mean + gain * (residual / spread)
         self._covariance = self._covariance - gain[:, None] * (gain / spread)
 
         # For Gaussian residuals, min(z^2, 2) averages 0.742. The first steps are larger.
-        step = (_SCATTER_STEP + 3 / (self._count + 15)) * math.sqrt(scatter / expected)
+        step = (_SCATTER_STEP + 3 / (self.count + 15)) * math.sqrt(scatter / expected)
         scatter = self.scatter * math.exp(step * (min(z2, 2.0) - 0.742))
         self.scatter = min(max(scatter, self._bounds.least), self._bounds.most)
 
@@ -169,7 +181,7 @@ class Belief:
         self._covariance = self._covariance + self._shared * np.outer(members, members)
 
     def _age(self) -> None:
-        self._count += 1
+        self.count += 1
         self._covariance = self._covariance + self._drift * (self._prior - self._covariance)
 
 

@@ -20,8 +20,10 @@ from phantompuck.core.records import record
 
 LONGEST_COAST_S = 0.6  # a gantry hides a moving puck for less
 _LONGEST_RESUME_S = 0.35  # by then the gate is so wide that a new puck would pass for the old one
-_GATE = 18.0  # chi-square with 2 degrees of freedom: 1 good reading in 8,000 is outside
-_TRY_ALTERNATIVE = 4.0  # likewise, 1 in 7
+_GATE = math.sqrt(
+    18.0
+)  # a Mahalanobis distance in 2 dimensions: 1 good reading in 8,000 is outside
+_TRY_ALTERNATIVE = 2.0  # likewise, 1 in 7
 _OFF_TABLE_M = 0.05  # more than any error of calibration
 _LONGEST_PAIR_S = 0.15  # two readings further apart may have a bounce between them
 _FALLBACK_S = 0.1  # longer than a run of outliers at 30 frames a second
@@ -30,7 +32,8 @@ _ON_TIME_S = 5e-5  # a prediction for a time this near will do: 0.5 mm at 10 m/s
 _MOVING_M_S = 0.2  # noise alone does not give a resting puck this speed
 _JUMP_M = 0.01  # the paths before and after a real hit pass nearer than this
 _PUSH_S = 0.05  # a mallet may stay on the puck for this long
-_BIAS_GAIN = 0.3  # of the moving average of residuals, which so spans about three frames
+_BIAS_READINGS = 3  # that the moving average of residuals spans
+_BIAS_GAIN = 0.3  # of that average
 _WHITE_BIAS = 2 * math.log(2) * _BIAS_GAIN / (2 - _BIAS_GAIN)  # its median square, in white noise
 _BIAS_GATE = 12.0  # in medians: passed by chance once in 2^12 readings
 
@@ -66,7 +69,7 @@ class PuckFilter:
         self._interval, self._misses, self._bias = 0.0, 0, 0j
         self._prepared: tuple[TableModel, Hypothesis, Hypothesis] | None = None
         # A shaking camera's errors are correlated, which raises the median.
-        self._usual_bias = RunningMedian(_WHITE_BIAS, (_WHITE_BIAS, 10 * _WHITE_BIAS), step=1.02)
+        self._usual_bias = RunningMedian(_WHITE_BIAS, (_WHITE_BIAS, 10 * _WHITE_BIAS), step=1.04)
 
     def update(self, time: float, position: Vec | None) -> Estimate | None:
         """Take one frame. There is no estimate until the puck has been seen twice."""
@@ -147,21 +150,24 @@ class PuckFilter:
         return False
 
     def _follow(self, last: Hypothesis, ahead: Hypothesis, reading: Reading) -> Hypothesis | None:
-        square = kalman.misfit(ahead, reading)
-        uncertain = ahead.rebound is not last.rebound or square > _TRY_ALTERNATIVE
+        track, z = kalman.correct(self.model, ahead, reading)
+        distance = abs(z)
+        uncertain = distance > _TRY_ALTERNATIVE or ahead.rebound is not last.rebound
         if uncertain and (alternative := kalman.alternative(self.model, last, ahead)):
             other, prior_cost = alternative
             is_likelier = kalman.cost(other, reading) + prior_cost < kalman.cost(ahead, reading)
-            if is_likelier or square > _GATE:
-                ahead, square = other, kalman.misfit(other, reading)
-        if square > _GATE:
+            if is_likelier or distance > _GATE:
+                ahead = other
+                track, z = kalman.correct(self.model, ahead, reading)
+                distance = abs(z)
+        if distance > _GATE:
             return None
-        track, z = kalman.correct(self.model, ahead, reading)
 
         # A touch too gentle for the gate shows as residuals that are all on one side.
         self._bias += _BIAS_GAIN * (z - self._bias)
-        bias = abs(self._bias) ** 2
-        usual = self._usual_bias.update(bias > self._usual_bias.value)
+        bias, usual = abs(self._bias) ** 2, self._usual_bias.value
+        if not track.readings % _BIAS_READINGS:
+            self._usual_bias.update(bias > usual)
         if bias > _BIAS_GATE * usual and (dt := reading.time - last.state.time) > 0:
             self._bias, change = 0j, (self.camera.noise_m / dt) ** 2
             x, y = (kalman.inflated(axis, 0.0, change, 3 * dt) for axis in (ahead.x, ahead.y))
@@ -172,10 +178,11 @@ class PuckFilter:
         if self._fallback is None or reading.time - self._fallback.seen > _FALLBACK_S:
             return None
         old = kalman.predict(self.model, self._fallback, reading.time)
-        if kalman.misfit(old, reading) > _GATE:
+        track, z = kalman.correct(self.model, old, reading)
+        if abs(z) > _GATE:
             return None
         self._fallback = None
-        return kalman.correct(self.model, old, reading)[0]
+        return track
 
     def _start(self, old: Hypothesis | None, reading: Reading) -> Hypothesis | None:
         """A new track through the held reading and this one, with what carries over from `old`."""

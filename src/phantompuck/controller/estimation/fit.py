@@ -25,6 +25,7 @@ from phantompuck.controller.estimation.model import CREEP_M_S, Air, Rail, RailMo
 from phantompuck.controller.estimation.surveying import Bounce, Survey
 from phantompuck.core.errors import BadInput
 from phantompuck.core.laws import warp_terms
+from phantompuck.core.records import record
 from phantompuck.core.spec import RigSpec
 from phantompuck.core.spec.physics import WARP_TERMS
 
@@ -53,14 +54,14 @@ class FitState:
     version: int = STATE_VERSION
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class GlideScore:
     glide: Glide
     along: float
     across: float
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class BounceScore:
     bounce: Bounce
     restitution: float
@@ -68,7 +69,7 @@ class BounceScore:
     position: float
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Scores:
     """The z-scores of a survey, in its order, with the signs of its residuals."""
 
@@ -99,7 +100,7 @@ class TableFit:
     @property
     def bounces(self) -> int:
         """How many bounces it has learned from."""
-        return self._restitution.state.count
+        return self._restitution.count
 
     def add(self, survey: Survey) -> None:
         """Learn from the survey's glides and bounces."""

@@ -127,6 +127,8 @@ def travel(
         return coast(model, state, until), impacts, False
     air = model.air
     low_x, high_x, low_y, high_y = model.free_area
+    if open_end is _FAR:
+        high_x = math.inf
     for _ in range(_MOST_LEGS):
         speed = math.hypot(vx, vy)
         damping = air.damping(speed) + _LEAST_DAMPING

@@ -11,11 +11,12 @@ from phantompuck.core.geometry import Vec, vec
 from phantompuck.core.records import record
 
 Floats = NDArray[np.float64]
+Places = NDArray[np.complex128]
+"""x + iy"""
 
 FEWEST_READINGS = 3  # for a parabola
 _ROUNDING = 1e-10  # keeps the fit finite when two of three readings nearly coincide in time
 _NOISE_PRIOR_READINGS = 12  # the stated noise counts as this many against a glide's own scatter
-_AS_COMPLEX = np.array([1, 1j])
 
 
 @record
@@ -88,35 +89,38 @@ class Glide:
         pp, pv, pa, vv, va, aa = self.covariance
         position = pp + t * t * vv + h * h * aa + 2 * (t * pv + h * pa + t * h * va)
         velocity = vv + 2 * t * va + t * t * aa
-        ux, uy = self.heading
-        share = (ux * direction[0] + uy * direction[1]) ** 2 if direction else 0.5
-        noise = share * self.noise_m[0] ** 2 + (1 - share) * self.noise_m[1] ** 2
+        along_sd, across_sd = self.noise_m
+        share = 0.5
+        if direction:
+            ux, uy = self.heading
+            share = (ux * direction[0] + uy * direction[1]) ** 2
+        noise = share * along_sd * along_sd + (1.0 - share) * across_sd * across_sd
         return math.sqrt(noise * position), math.sqrt(noise * velocity)
 
 
 def fit_glide(
-    model: TableModel, noise_m: float, jitter_s: float, times: Floats, positions: Floats
+    model: TableModel, noise_m: float, jitter_s: float, times: Floats, places: Places
 ) -> Glide:
     """Least squares on at least `FEWEST_READINGS` readings, at distinct times."""
     count, start, end = len(times), float(times[0]), float(times[-1])
-    time, points = float(times.sum()) / count, positions @ _AS_COMPLEX
-    speed = abs(complex(points[-1] - points[0])) / (end - start)
+    ones = np.ones(count)  # on so few values, `dot` is twice as quick as `sum` and as `@`
+    time, place = float(times.dot(ones)) / count, complex(places.dot(ones)) / count
+    speed = abs(complex(places[-1] - places[0])) / (end - start)
     damping = min(model.air.drag_per_s + 2 * model.air.square_drag_per_m * speed, 1 / (end - start))
 
     # The basis is 1, t and a damped parabola, which is made orthogonal to the other two.
     t = times - time
-    parabola, tt = t * t * (0.5 - damping / 6 * t), float(t @ t)
-    mean, slope = float(parabola.sum()) / count, float(parabola @ t) / tt
+    parabola, tt = t * t * (0.5 - damping / 6 * t), float(t.dot(t))
+    mean, slope = float(parabola.dot(ones)) / count, float(parabola.dot(t)) / tt
     curve = parabola - mean - slope * t
-    aa = max(float(curve @ curve), _ROUNDING * count * mean * mean)
-    place = complex(points.sum()) / count
-    points -= place
-    velocity, measured = complex(points @ t) / tt, complex(points @ curve) / aa
+    aa = max(float(curve.dot(curve)), _ROUNDING * count * mean * mean)
+    points = places - place
+    velocity, measured = complex(points.dot(t)) / tt, complex(points.dot(curve)) / aa
 
     heading = _heading(velocity)
     errors = (points - velocity * t - measured * curve) / heading  # along + i across
     prior, dof = _NOISE_PRIOR_READINGS, _NOISE_PRIOR_READINGS + count - FEWEST_READINGS
-    along, across = errors.real @ errors.real, errors.imag @ errors.imag
+    along, across = float(errors.real.dot(errors.real)), float(errors.imag.dot(errors.imag))
     along_sd = math.sqrt((prior * (noise_m**2 + (speed * jitter_s) ** 2) + along) / dof)
     across_sd = math.sqrt((prior * noise_m**2 + across) / dof)
     expected, model_sd = complex(*model.acceleration(vec(place), vec(velocity))), model.air.sd_m_s2

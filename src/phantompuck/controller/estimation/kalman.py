@@ -117,17 +117,11 @@ def alternative(
     return None
 
 
-def misfit(track: Hypothesis, reading: Reading) -> float:
-    """The reading's squared Mahalanobis distance."""
-    dx, dy = reading.x - track.state.x, reading.y - track.state.y
-    sx, sy = track.x[POSITION] + reading.x_variance, track.y[POSITION] + reading.y_variance
-    return dx * dx / sx + dy * dy / sy
-
-
 def cost(track: Hypothesis, reading: Reading) -> float:
     """The reading's -2 log likelihood."""
     sx, sy = track.x[POSITION] + reading.x_variance, track.y[POSITION] + reading.y_variance
-    return misfit(track, reading) + math.log(sx * sy)
+    dx, dy = reading.x - track.state.x, reading.y - track.state.y
+    return dx * dx / sx + dy * dy / sy + math.log(sx * sy)
 
 
 def correct(model: TableModel, track: Hypothesis, reading: Reading) -> tuple[Hypothesis, complex]:

@@ -94,8 +94,9 @@ class RailModel:
     @classmethod
     def nominal(cls, rail: Rail, physics: Physics) -> Self:
         own: RailPhysics = getattr(physics, rail)
-        common = {key: getattr(physics, f"rail_{key}") for key in COMMON_RAIL_KEYS}
-        return cls(rail, **common | own.model_dump(exclude_none=True))
+        common = {key: getattr(physics, "rail_" + key) for key in COMMON_RAIL_KEYS}
+        given = {key: value for key, value in vars(own).items() if value is not None}
+        return cls(rail, **common | given)
 
     def restitution_at(self, speed: float) -> float:
         low, high = RESTITUTION_RANGE

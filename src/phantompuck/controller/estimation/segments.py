@@ -10,7 +10,13 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from phantompuck.controller.estimation.glides import FEWEST_READINGS, Floats, Glide, fit_glide
+from phantompuck.controller.estimation.glides import (
+    FEWEST_READINGS,
+    Floats,
+    Glide,
+    Places,
+    fit_glide,
+)
 from phantompuck.controller.estimation.model import TableModel
 
 FASTEST_M_S = 16.0  # twice the 99th percentile of real games
@@ -31,13 +37,13 @@ class _Piece(NamedTuple):
 
 
 def cut(
-    model: TableModel, noise_m: float, jitter_s: float, times: Floats, positions: Floats
+    model: TableModel, noise_m: float, jitter_s: float, times: Floats, positions: Places
 ) -> tuple[list[Glide], int]:
     """The glides, and the number of outliers. `times` rise strictly."""
     if len(times) < FEWEST_READINGS:
         return [], 0
     stamps: list[float] = times.tolist()
-    places = [complex(x, y) for x, y in positions.tolist()]
+    places: list[complex] = positions.tolist()
 
     period = (stamps[-1] - stamps[0]) / (len(stamps) - 1)
     # A parabola through n readings over T has an acceleration with variance 720 noise^2 / n T^4.
@@ -90,24 +96,31 @@ def _refined(
                 done[-1] = fit(both)
                 continue
         else:
-            split = bisect.bisect(both, meeting(before, after), key=stamps.__getitem__)
+            time = meeting(before, after)
+            split = bisect.bisect(both, time, key=stamps.__getitem__)
             room = FEWEST_READINGS <= split <= len(both) - FEWEST_READINGS
-            if room and split != len(done[-1].run) and meet(before, after):
+            if room and split != len(done[-1].run) and meet(before, after, time):
                 done[-1], piece = fit(both[:split]), fit(both[split:])
         done.append(piece)
     return done
 
 
-def _difference(before: Glide, after: Glide, time: float) -> tuple[complex, complex, float, float]:
-    """The second path less the first at `time`: place, velocity, and the sd of each."""
+def _difference(before: Glide, after: Glide, time: float) -> tuple[complex, complex]:
+    """The second path less the first at `time`: in place, and in velocity."""
     a, b = before.state_at(time), after.state_at(time)
-    position_sd, velocity_sd = map(math.hypot, before.sd_at(time), after.sd_at(time))
-    return b.place - a.place, b.velocity - a.velocity, position_sd, velocity_sd
+    return complex(b.x - a.x, b.y - a.y), complex(b.vx - a.vx, b.vy - a.vy)
+
+
+def _difference_sds(before: Glide, after: Glide, time: float) -> tuple[float, float]:
+    (a_place, a_velocity), (b_place, b_velocity) = before.sd_at(time), after.sd_at(time)
+    return math.hypot(a_place, b_place), math.hypot(a_velocity, b_velocity)
 
 
 def _jumps(before: Glide, after: Glide) -> bool:
     """Whether the paths are further apart than one collision between them can explain."""
-    gap, change, sd, _ = _difference(before, after, (before.end + after.start) / 2)
+    time = (before.end + after.start) / 2
+    gap, change = _difference(before, after, time)
+    sd, _ = _difference_sds(before, after, time)
     return abs(gap) > (after.start - before.end) * abs(change) + _SLACK_M + _CHANGE_Z * sd
 
 
@@ -127,19 +140,22 @@ def _is_outlier(glides: list[Glide], time: float, place: complex, jitter_s: floa
 def meeting(before: Glide, after: Glide) -> float:
     """When the two paths come closest."""
     time = (before.end + after.start) / 2
-    gap, change, _, _ = _difference(before, after, time)
+    gap, change = _difference(before, after, time)
     return min(max(time - (gap / (change or 1.0)).real, before.start), after.end)
 
 
-def meet(before: Glide, after: Glide, slack_m: float = _SLACK_M) -> bool:
-    """Whether one collision can have turned the first path into the second."""
-    gap, _, sd, _ = _difference(before, after, meeting(before, after))
+def meet(before: Glide, after: Glide, time: float, slack_m: float = _SLACK_M) -> bool:
+    """Whether one collision, at their `meeting`, can have turned one path into the other."""
+    gap, _ = _difference(before, after, time)
+    sd, _ = _difference_sds(before, after, time)
     return abs(gap) < _CHANGE_Z * sd + slack_m
 
 
 def differ(before: Glide, after: Glide) -> bool:
     """Whether anything happened to the puck between the two."""
-    gap, change, gap_sd, change_sd = _difference(before, after, (before.end + after.start) / 2)
+    time = (before.end + after.start) / 2
+    gap, change = _difference(before, after, time)
+    gap_sd, change_sd = _difference_sds(before, after, time)
     slack = 0.02 * (1 + before.speed)  # m/s: what the parabola's own error comes to at its end
     return abs(change) > _CHANGE_Z * change_sd + slack or abs(gap) > _CHANGE_Z * gap_sd + _SLACK_M
 
@@ -160,14 +176,14 @@ def _follow(
     for i in range(2, len(stamps)):
         dt = stamps[i] - time
         next_vv = vv + process_noise * dt  # written out, since calls would double a survey's time
-        next_pv = pv + dt * (vv + next_vv) / 2
+        next_pv = pv + dt * (vv + next_vv) * 0.5
         innovation = pp + dt * (pv + next_pv) + variance
-        error = places[i] - place - velocity * (dt * (1 - damping * dt / 2))
-        if abs(error) ** 2 <= _GATE * innovation:
+        error = places[i] - place - velocity * (dt * (1.0 - 0.5 * damping * dt))
+        if (size := abs(error)) * size <= _GATE * innovation:
             kept, gain = variance / innovation, next_pv / innovation
             time, place = stamps[i], places[i] - kept * error
-            velocity = velocity * (1 - damping * dt) + gain * error
-            pp, pv, vv = variance * (1 - kept), next_pv * kept, next_vv - gain * next_pv
+            velocity = velocity * (1.0 - damping * dt) + gain * error
+            pp, pv, vv = variance * (1.0 - kept), next_pv * kept, next_vv - gain * next_pv
             run.append(i)
         elif i - run[-1] > LONGEST_OUTLIER_RUN or len(run) < FEWEST_READINGS:
             break

@@ -1,7 +1,6 @@
 """Splits a recorded stretch of track into glides, bounces and hits, each with its residuals."""
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -12,14 +11,16 @@ from phantompuck.controller.estimation.glides import Glide, Residual
 from phantompuck.controller.estimation.model import Rail, TableModel
 from phantompuck.controller.estimation.timing import SAME_FRAME_S, smoothed
 from phantompuck.core.geometry import Vec
+from phantompuck.core.records import record
 
 _RAIL_REACH_M = 0.025  # a turn further from the rail than this was off a mallet
 _MOST_RESTITUTION = 1.1  # spin can add a little; more means that a mallet helped
 _GENTLEST_BOUNCE_M_S = 0.05  # a slower one cannot be told from sliding along the rail
 _BOUNCE_SLACK_M = 0.008  # rails give, and their ends and corners are not exactly as drawn
+_AS_COMPLEX = np.array([1, 1j])
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Bounce:
     """A bounce off the straight part of a rail. Tangential speeds count anticlockwise."""
 
@@ -54,7 +55,7 @@ class Bounce:
         return self.place[self.rail.is_end]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Hit:
     """A change that no rail explains."""
 
@@ -63,7 +64,7 @@ class Hit:
     after: Glide
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Survey:
     glides: tuple[Glide, ...]
     bounces: tuple[Bounce, ...]
@@ -91,12 +92,12 @@ def survey(
     timing that the stamps do not show.
     """
     t = np.asarray(times, dtype=float)
-    p = np.asarray(positions, dtype=float).reshape(-1, 2)
-    seen = np.isfinite(p[:, 0] + p[:, 1] + t)
+    p = np.asarray(positions, dtype=float).reshape(-1, 2).dot(_AS_COMPLEX)
+    seen = np.isfinite(p + t)
     seen[1:] &= t[1:] > np.fmax.accumulate(t)[:-1] + SAME_FRAME_S
     longest_gap_s = float(np.diff(t[seen]).max(initial=0.0))
     # A tracker that has lost the puck may go on reporting its last place.
-    seen[1:] &= (p[1:, 0] != p[:-1, 0]) | (p[1:, 1] != p[:-1, 1])
+    seen[1:] &= p[1:] != p[:-1]
     t, p = t[seen], p[seen]
     t, left_s = smoothed(t, p) if smooth else (t, 0.0)
     glides, rejected = segments.cut(model, noise_m, math.hypot(jitter_s, left_s), t, p)
@@ -139,7 +140,7 @@ def _bounce(
     model: TableModel, before: Glide, after: Glide, time: float, previous: spin.Collision
 ) -> Bounce | None:
     """The bounce between two glides, if a rail explains the change."""
-    if not segments.meet(before, after, _BOUNCE_SLACK_M):
+    if not segments.meet(before, after, time, _BOUNCE_SLACK_M):
         return None
     a, b = before.state_at(time), after.state_at(time)
     walls = model.walls.values()

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from phantompuck.controller.estimation.glides import Floats
+from phantompuck.controller.estimation.glides import Floats, Places
 
 SAME_FRAME_S = 1e-5  # stamps that are closer than this belong to one frame
 _FEWEST_STAMPS = 8  # for a median interval that a few dropped frames do not move
@@ -85,7 +85,7 @@ class FrameClock:
             self._period = 0.0
 
 
-def smoothed(stamps: Floats, positions: Floats) -> tuple[Floats, float]:
+def smoothed(stamps: Floats, places: Places) -> tuple[Floats, float]:
     """For a whole track: the best times for its readings, and the jitter that is left in them."""
     if len(stamps) < _FEWEST_STAMPS:
         return stamps, 0.0
@@ -99,14 +99,15 @@ def smoothed(stamps: Floats, positions: Floats) -> tuple[Floats, float]:
     # Between outliers, the stamps lie on parallel lines against frame numbers.
     jitter = median(errors) * _SD_PER_MEDIAN
     gate = min(_GATE_SDS * jitter + 0.02 * period, 0.45 * period)  # always within half a frame
-    piece, frame = np.append(0, (errors > gate).cumsum()), np.append(0.0, frames.cumsum())
+    piece, frame = np.zeros(len(stamps), int), np.zeros(len(stamps))
+    piece[1:], frame[1:] = (errors > gate).cumsum(), frames.cumsum()
     sizes = np.bincount(piece)
     frame -= (np.bincount(piece, frame) / sizes)[piece]
     middle = (np.bincount(piece, stamps) / sizes)[piece]
     times = middle + frame * (frame @ (stamps - middle) / (frame @ frame or 1.0))
 
     # A near tie goes to the steady times.
-    lengths, steady = np.hypot(*(positions[1:] - positions[:-1]).T), times[1:] - times[:-1]
+    lengths, steady = abs(places[1:] - places[:-1]), times[1:] - times[:-1]
     if steady.min() > 0 and _roughness(lengths / steady) <= 1.2 * _roughness(lengths / intervals):
         return times, jitter / math.sqrt(2 * len(stamps) / len(sizes))
     return stamps, 0.0
@@ -114,7 +115,8 @@ def smoothed(stamps: Floats, positions: Floats) -> tuple[Floats, float]:
 
 def _period(intervals: Floats) -> float:
     """The mean of those that span one frame. A coarse clock gives no interval near the truth."""
-    return float(intervals[intervals < 1.5 * median(intervals)].mean())
+    single = intervals[intervals < 1.5 * median(intervals)]
+    return float(single.sum()) / len(single)
 
 
 def _roughness(speeds: Floats) -> float:
