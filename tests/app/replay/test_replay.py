@@ -1,16 +1,18 @@
 import io
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from phantompuck.app.replay.checks import TableCheck
 from phantompuck.app.replay.reading import Row
 from phantompuck.app.replay.running import Replay
-from phantompuck.controller.estimation import TableModel, fly
+from phantompuck.controller.estimation import PuckState, TableModel, fly
 from phantompuck.core.errors import BadInput
 from phantompuck.core.spec import load_spec
 from tests.cli import run, run_json
-from tests.controller.estimation.tracks import SPEC, bank_shot, distance, flown, seen, table
+from tests.controller.estimation.tracks import MODEL, SPEC, bank_shot, distance, flown, seen, table
 
 REAL = table(drag_per_s=0.05, rail_restitution=0.7, rail_friction=0.25, left={"inset_m": 0.004})
 SHOT_FRAMES, HORIZON_FRAMES = 80, 20
@@ -129,6 +131,34 @@ def test_a_track_that_does_not_fit_the_table_or_the_clock_is_refused(lines, chan
         replay.step(Row(time, tuple(puck)))
     with pytest.raises(BadInput, match=message):
         replay.finish()
+
+
+def returned_by_a_mallet(spec, times):
+    """Checks a track in which a mallet meets each bank shot before the far rail, anywhere."""
+    check, rng, time = TableCheck(spec), random.Random(0), 0.0
+    for _ in range(times):
+        state = PuckState(time, 0.6, 0.5, 2.0, rng.choice((-1, 1)) * rng.uniform(2.8, 3.4))
+        turn_at = rng.uniform(1.83, 1.9)
+        while state.x >= 0.6:
+            check.add(Row(state.time, (state.x, state.y)))
+            state = fly(MODEL, state, time := state.time + 1 / 80)
+            if state.x > turn_at and state.vx > 0:
+                state = replace(state, vx=-2.5, vy=rng.uniform(-1, 1))
+    check.check()
+
+
+def with_length(length_m):
+    return SPEC.model_copy(update={"table": SPEC.table.model_copy(update={"length_m": length_m})})
+
+
+def test_a_table_that_is_stated_too_short_is_refused_with_no_bounce_off_its_far_rail():
+    with pytest.raises(BadInput, match=r"through the far rail at x = 1\.75"):
+        returned_by_a_mallet(with_length(1.75), 24)
+
+
+def test_a_length_that_the_track_cannot_confirm_draws_a_warning(caplog):
+    returned_by_a_mallet(with_length(2.15), 24)
+    assert "never seen to bounce off the far rail at x = 2.15" in caplog.text
 
 
 def test_no_twin_is_written_from_a_track_with_no_bounces(track, rig, lines, tmp_path):

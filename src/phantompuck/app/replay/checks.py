@@ -1,6 +1,8 @@
 """Checks that a track's times and positions can be from this table, in seconds and metres."""
 
-from collections import deque
+import logging
+import math
+from collections import Counter, deque
 from statistics import median
 from typing import NamedTuple
 
@@ -9,6 +11,8 @@ from phantompuck.controller.estimation import Rail
 from phantompuck.core.errors import BadInput
 from phantompuck.core.geometry import Vec
 from phantompuck.core.spec import RigSpec
+
+log = logging.getLogger(__name__)
 
 _LONGEST_FRAME_S = 0.25
 _MOST_ODD_SHARE = 0.35
@@ -20,6 +24,13 @@ _RAIL_TOLERANCE_M = 0.03
 """The fit does not find a rail that is further from its stated place."""
 _FEWEST_BOUNCES = 3
 _LINE_WIDTH_M = _RAIL_TOLERANCE_M / 2
+_LONGEST_STEP_M = 0.15
+"""Between two readings of one puck. After a longer one, the tracker may be on something else."""
+_LONGEST_VISIT_S = 1.5
+"""A puck that has jumped off the table takes longer to come back."""
+_FEWEST_VISITS = 5
+"""A hand may carry the puck over a rail and back now and then."""
+_BOUNCES_TO_EXPECT_ALL_RAILS = 30
 _KEPT_TURNS = 400
 _STRIDES = (1, 3)
 """In frames. The longer one lifts a slow puck's steps above the noise."""
@@ -34,6 +45,13 @@ class _Turn(NamedTuple):
     along: float
     """The other coordinate."""
     like_a_bounce: bool
+
+
+class _Exit(NamedTuple):
+    """The puck has moved out through the stated place of a rail."""
+
+    rail: Rail
+    time: float
 
 
 class TimeCheck:
@@ -88,22 +106,54 @@ class TableCheck:
         self._recent: deque[Vec] = deque(maxlen=2 * _MIDDLE + 1)
         self._places = self._off_table = 0
         self._turns = {rail: deque[_Turn](maxlen=_KEPT_TURNS) for rail in Rail}
+        self._inside = spec.table.surface.inset(self._radius - _RAIL_TOLERANCE_M)
+        self._exit: _Exit | None = None
+        self._visits = Counter[Rail]()  # how often the puck went through a rail and came back
+        self._was_inside = False
 
-    def add(self, puck: Vec | None) -> None:
-        if puck is None or (self._recent and puck == self._recent[-1]):
+    def add(self, row: Row) -> None:
+        recent, puck = self._recent, row.puck
+        if puck is None or (recent and puck == recent[-1]):
             return
         self._places += 1
-        self._off_table += puck not in self._around
-        recent = self._recent
+        is_inside = puck in self._inside
+        self._off_table += not (is_inside or puck in self._around)
+        if recent and is_inside != self._was_inside:
+            self._cross(row.time, recent[-1], puck)
+        self._was_inside = is_inside
         recent.append(puck)
         if len(recent) <= 2 * _MIDDLE:
             return
-        for axis, low, high in (0, Rail.NEAR, Rail.FAR), (1, Rail.RIGHT, Rail.LEFT):
-            before, at, after = (recent[_MIDDLE + step][axis] for step in (-1, 0, 1))
-            if (at - before) * (after - at) < 0:
-                turns = (_turn(recent, axis, stride) for stride in _STRIDES)
-                if turn := next(filter(None, turns), None):
-                    self._turns[high if at > before else low].append(turn)
+        (x0, y0), (x1, y1), (x2, y2) = recent[_MIDDLE - 1], recent[_MIDDLE], recent[_MIDDLE + 1]
+        if (x1 - x0) * (x2 - x1) < 0:
+            self._add_turn(0, Rail.FAR if x1 > x0 else Rail.NEAR)
+        if (y1 - y0) * (y2 - y1) < 0:
+            self._add_turn(1, Rail.LEFT if y1 > y0 else Rail.RIGHT)
+
+    def _add_turn(self, axis: int, rail: Rail) -> None:
+        for stride in _STRIDES:
+            if turn := _turn(self._recent, axis, stride):
+                if not self._is_at_goal(rail, turn.along):
+                    self._turns[rail].append(turn)
+                return
+
+    def _cross(self, time: float, before: Vec, after: Vec) -> None:
+        """The puck has left the table as it is stated, or has come back."""
+        left, self._exit = self._exit, None
+        if math.dist(before, after) > _LONGEST_STEP_M:
+            return
+        if self._was_inside:
+            (x, y), (inside_x, inside_y) = after, self._inside.clip(after)
+            ends, sides = (Rail.NEAR, Rail.FAR), (Rail.RIGHT, Rail.LEFT)
+            rail = ends[x > inside_x] if x != inside_x else sides[y > inside_y]
+            self._exit = None if self._is_at_goal(rail, y) else _Exit(rail, time)
+        elif left and time - left.time < _LONGEST_VISIT_S:
+            self._visits[left.rail] += 1
+
+    def _is_at_goal(self, rail: Rail, along: float) -> bool:
+        """There the puck goes in, or comes back off a goalkeeper or off the back of the goal."""
+        width = self._table.width_m
+        return rail.is_end and abs(along - width / 2) < max(width / 6, self._table.goal_width_m / 2)
 
     def check(self) -> None:
         """Raises `BadInput` if the puck is often off the table, or bounces where no rail is."""
@@ -117,24 +167,42 @@ class TableCheck:
                 f"{self._off_table / self._places:.0%} of the positions are far off the "
                 f"{length} by {width} m table. {remedy}"
             )
-        wrong = []
+        wrong, passed = [], []
         for rail in Rail:
             stated = 0.0 if rail in (Rail.NEAR, Rail.RIGHT) else length if rail.is_end else width
+            place = f"the {rail} rail at {'x' if rail.is_end else 'y'} = "
+            insets = [self._inset(rail, stated, turn.level) for turn in self._turns[rail]]
+            at_rail = sum(abs(inset) <= _RAIL_TOLERANCE_M for inset in insets)
             if (seen := self._misplaced(rail, stated)) is not None:
-                axis = "x" if rail.is_end else "y"
-                wrong.append(f"the {rail} rail at {axis} = {seen:.3f} m, not {stated:g}")
+                wrong.append(f"{place}{seen:.3f} m, not {stated:g}")
+            elif (visits := self._visits[rail]) >= _FEWEST_VISITS + 3 * at_rail:
+                passed.append(f"{place}{stated:g} m {visits} times")
+            elif stated and not at_rail and self._bounces >= _BOUNCES_TO_EXPECT_ALL_RAILS:
+                log.warning(
+                    "The puck was never seen to bounce off %s%g m, so the track does not confirm "
+                    "it. Check the table's size in --rig.",
+                    place,
+                    stated,
+                )
         if wrong:
             raise BadInput(f"The puck's bounces put {', and '.join(wrong)}. {remedy}")
+        if passed:
+            raise BadInput(
+                f"The puck goes through {', and '.join(passed)}, and comes back. {remedy}"
+            )
+
+    @property
+    def _bounces(self) -> int:
+        return sum(turn.like_a_bounce for turns in self._turns.values() for turn in turns)
+
+    def _inset(self, rail: Rail, stated: float, level: float) -> float:
+        """How far in from its stated place a rail is, if the puck's centre turns at `level`."""
+        return sum(rail.inward) * (level - stated) - self._radius
 
     def _misplaced(self, rail: Rail, stated: float) -> float | None:
         """The x or y of the line that the puck bounces on, if that is far from `stated`."""
-        inward, width, turns = sum(rail.inward), self._table.width_m, self._turns[rail]
-        # Before a goal, the puck comes back off a goalkeeper or off the back of the goal.
-        bounces = [
-            turn
-            for turn in turns
-            if turn.like_a_bounce and not (rail.is_end and abs(turn.along - width / 2) < width / 6)
-        ]
+        inward, turns = sum(rail.inward), self._turns[rail]
+        bounces = [turn for turn in turns if turn.like_a_bounce]
         misplaced, most = None, _FEWEST_BOUNCES - 1
         for first in bounces:
             line = [turn for turn in bounces if 0 <= turn.level - first.level < _LINE_WIDTH_M]
@@ -142,7 +210,7 @@ class TableCheck:
             if len(line) < _FEWEST_BOUNCES or max(places) - min(places) < self._radius / 2:
                 continue  # The noise on a resting puck makes turns too, but all in one place.
             level = median(turn.level for turn in line)
-            inset = inward * (level - stated) - self._radius
+            inset = self._inset(rail, stated, level)
             if abs(inset) <= _RAIL_TOLERANCE_M:
                 return None
             # A line within the table may be a player's guard, which the puck sometimes passes.

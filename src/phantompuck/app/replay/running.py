@@ -36,7 +36,7 @@ class Replay:
     def step(self, row: Row) -> Prediction:
         self.rows += 1
         self._time_check.add(row)
-        self._table_check.add(row.puck)
+        self._table_check.add(row)
         estimate = self.estimator.update(*row)
         if estimate is None:
             return Prediction(row.time, None, None)
