@@ -1,9 +1,10 @@
 """A second renderer, which shares no code or constant with the simulator's.
 
 It checks that the hand check rests on physics and not on one way of drawing. The camera is a plain
-projection that shakes, and its pictures are compressed. Tables are white, blue or black, with
-filled creases and logos. Shadows come from one lamp, are tinted, and do not deepen where they
-overlap. The gantry's parts are at different heights, and its cable sways.
+projection that shakes, and its pictures are compressed. Tables are white, blue or black. Some
+are blank, and some have filled creases, logos or a printed pattern. Shadows come from one lamp, are
+tinted, may be hard, and do not deepen where they overlap. The gantry's parts are at different
+heights, and its cable sways.
 """
 
 import math
@@ -27,6 +28,7 @@ _TABLES = (
     ((38, 40, 42), (120, 170, 200), (210, 210, 70)),
 )
 _RAILS = (45, 45, 45), (70, 110, 160), (195, 195, 198), (235, 235, 235), (140, 60, 20)
+_FINISHES = "printed", "marked", "blank", "marked"
 _METALS = (28, 28, 30), (172, 170, 168), (110, 110, 112)
 
 
@@ -44,7 +46,7 @@ class Sketch:
         # Each colour's share of the light in the robot's shadow, and in a bystander's.
         tint = np.array([1 + (bluer := rng.uniform(-0.03, 0.08)), 1, 1 - bluer])
         self._shades = rng.uniform(0.5, 0.8) * tint, rng.uniform(0.4, 0.7) * tint
-        self._penumbra = 2 * int(rng.integers(1, 8)) + 1
+        self._penumbra = 2 * int(rng.integers(1, 8)) - 1
         self._shake_px = rng.uniform(0, 0.6)
 
         floor = rng.uniform(40, 170) * rng.uniform(0.9, 1.1, 3)
@@ -54,12 +56,15 @@ class Sketch:
         middle = complex(length, width) / 2
         self._box(image, middle, length + 2 * rail, width + 2 * rail, 0, _RAILS[rng.integers(5)])
         self._box(image, middle, length, width, 0, surface)
-        for x in length / 3, length / 2, 2 * length / 3:
+        finish = _FINISHES[seed % len(_FINISHES)]
+        if finish == "printed":
+            self._print_on(image, np.random.default_rng(seed))
+        for x in () if finish == "blank" else (length / 3, length / 2, 2 * length / 3):
             self._box(image, complex(x, width / 2), 0.007, width, 0, lines)
-        if rng.random() < 0.5:
+        if rng.random() < 0.5 and finish != "blank":
             half = np.exp(1j * np.linspace(-math.pi / 2, math.pi / 2, 20))
             self._fill(image, 0.5j * width + 0.12 * half, 0, (215, 175, 120))
-        if rng.random() < 0.5:
+        if rng.random() < 0.5 and finish != "blank":
             self._box(image, complex(0.24 * length, width / 2), 0.05, 0.2, 0, lines)
         rows, columns = np.indices(image.shape[:2])
         falloff = 1 - 0.2 * ((columns / SIZE[0] - 0.5) ** 2 + (rows / SIZE[1] - 0.5) ** 2) * 2
@@ -104,6 +109,14 @@ class Sketch:
             light = other[row, column] / 255 if small else 1.0
             self._fill(image, outline, height, (np.array(colour) * light).tolist())
         return self._film(image)
+
+    def _print_on(self, image: np.ndarray, rng: np.random.Generator) -> None:
+        """Cover the surface with a cloudy, coloured pattern that has no symmetry."""
+        clouds = cv2.resize(rng.normal(1, 0.08, (12, 16, 3)), SIZE, interpolation=cv2.INTER_CUBIC)
+        grain = cv2.resize(rng.normal(0.92, 0.06, (75, 100)), SIZE)[..., None]
+        surface = np.zeros(image.shape[:2], np.uint8)
+        self._fill(surface, np.array(self._spec.table.corners).dot((1, 1j)), 0, 255)
+        cv2.copyTo((image * clouds * grain).clip(0, 255).astype(np.uint8), surface, image)
 
     def _robot(self, paddle: complex, time: float) -> list:
         width, height = self._spec.table.width_m, self._spec.camera.marker_height_m

@@ -120,7 +120,7 @@ def test_the_file_gives_back_what_was_saved(studio, tmp_path):
         (lambda text: text.replace('"image": "', '"image": "AAAA'), "damaged"),
         (lambda text: json.dumps({**json.loads(text), "table": 7}), "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "newer"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(studio, tmp_path, spoil, message):

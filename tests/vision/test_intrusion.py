@@ -1,3 +1,4 @@
+import json
 import math
 from dataclasses import replace
 
@@ -25,19 +26,22 @@ TOURED = line((0.08, 0.27), (0.2, 0.33), 7)
 """Positions within the part of the workspace that the `toured` calibration covers."""
 
 
-@pytest.fixture(scope="module")
-def toured(tmp_path_factory):
-    studio, folder = Studio(SIZE, gantry=GANTRY), tmp_path_factory.mktemp("toured")
-    calibration = studio.calibration()
+def tour(studio, calibration, rows=(0.25, 0.3, 0.35)):
     pipeline, ends = Pipeline(SPEC, calibration), [0.065, 0.22]
-    for y in 0.25, 0.275, 0.3, 0.325, 0.35:
-        for paddle in line((ends[0], y), (ends[1], y), 35):
+    for y in rows:
+        for paddle in line((ends[0], y), (ends[1], y), 30):
             assert not pipeline.process(studio.frame(paddle=paddle)).intrusion
         ends.reverse()
     studio.count += 100
     pipeline.process(studio.frame(paddle=paddle))
     pipeline.upkeep()
-    save_calibration(calibration.with_robot(pipeline.robot_views()), folder)
+    return calibration.with_robot(pipeline.robot_views())
+
+
+@pytest.fixture(scope="module")
+def toured(tmp_path_factory):
+    studio, folder = Studio(SIZE, gantry=GANTRY), tmp_path_factory.mktemp("toured")
+    save_calibration(tour(studio, studio.calibration()), folder)
     return load_calibration(folder)
 
 
@@ -55,13 +59,14 @@ def test_after_the_tour_any_arm_is_seen_anywhere(toured, arm):
 
 
 @pytest.mark.parametrize("gantry", [Style().gantry, GANTRY], ids=["slight", "heavy"])
-def test_before_the_tour_a_bare_hand_is_seen_anywhere(gantry):
+@pytest.mark.parametrize("skin", ["pale", "dark"])
+def test_before_the_tour_a_bare_hand_is_seen_anywhere(gantry, skin):
     studio = Studio(SIZE, gantry=gantry)
     pipeline = Pipeline(SPEC, studio.calibration())
     for paddle in HOME, (0.3, 0.4):
         for hand in *BY_THE_RAILS, (0.25, 0.2), (0.4, 0.5):
             assert not pauses(pipeline, studio, paddle=paddle)
-            assert pauses(pipeline, studio, paddle=paddle, hand=hand), (paddle, hand)
+            assert pauses(pipeline, studio, paddle=paddle, hand=hand, arm=ARMS[skin]), hand
 
 
 def test_before_the_tour_a_dark_sleeve_is_seen_clear_of_the_gantry():
@@ -96,6 +101,34 @@ def test_a_deep_shadow_that_passes_is_no_intrusion(toured, penumbra_m):
     shadow = PassingShadow(0.4, 0.15, penumbra_m, heading_rad=1.0, period_s=1.5)
     studio, pipeline = Studio(SIZE, gantry=GANTRY, passing_shadow=shadow), Pipeline(SPEC, toured)
     assert not any(pauses(pipeline, studio, 9, paddle=paddle) for paddle in TOURED)
+
+
+@pytest.mark.parametrize("in_snapshot", [False, True], ids=["during the tour", "all along"])
+def test_the_shadow_of_an_owner_who_watched_the_calibration_may_go(in_snapshot):
+    """It lay over a pale beam, the end rail and the floor, all of which are then twice as bright."""
+    drawn = Style.from_seed(604)
+    rig = {"gantry": drawn.gantry, "rails": drawn.rails, "floor": drawn.floor}
+    shadow = PassingShadow(0.5, 0.1, 0.02, heading_rad=math.pi, period_s=1e6)
+    shaded, lit = Studio(SIZE, passing_shadow=shadow, **rig), Studio(SIZE, **rig)
+    calibration = tour(shaded, (shaded if in_snapshot else lit).calibration(), rows=(0.27, 0.33))
+    pipeline = Pipeline(SPEC, calibration)
+    assert not any(pauses(pipeline, lit, paddle=paddle) for paddle in TOURED)
+    assert pauses(pipeline, lit, hand=(0.12, 0.08))
+
+
+def test_a_grey_arm_is_seen_where_it_hides_only_the_beam_or_the_marker(toured):
+    studio, pipeline = Studio(SIZE, gantry=GANTRY), Pipeline(SPEC, toured)
+    along = Arm(GREY, GREY, heading_rad=-math.pi / 2, height_m=0.09)
+    for hand in (0.1 + GANTRY.beams[0].offset_m, 0.15), HOME:
+        assert not pauses(pipeline, studio)
+        assert pauses(pipeline, studio, hand=hand, arm=along), hand
+
+
+def test_a_tour_that_was_saved_as_version_2_still_serves(toured, tmp_path):
+    record = json.loads((path := save_calibration(toured, tmp_path)).read_text())
+    record["robot"]["contrasts"] = record["robot"]["colours"]
+    path.write_text(json.dumps({**record, "version": 2}))
+    assert np.array_equal(load_calibration(tmp_path).robot.colours, toured.robot.colours)
 
 
 def test_a_hand_that_creeps_in_or_stays_is_never_learned(toured):

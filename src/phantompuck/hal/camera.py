@@ -15,8 +15,7 @@ from phantompuck.core.spec import RigSpec
 from phantompuck.vision.calibration import BUMPED, NO_TOUR, Calibration, bump_message
 from phantompuck.vision.calibration_file import load_calibration
 from phantompuck.vision.live import CameraStatus, LiveCamera
-from phantompuck.vision.pipeline import Pipeline
-from phantompuck.vision.robot_model import RobotViews
+from phantompuck.vision.robot_views import RobotViews
 from phantompuck.vision.sources import open_camera
 
 log = logging.getLogger(__name__)
@@ -31,7 +30,12 @@ class CameraSensor:
         self.warning: str | None = None
         """What its owner should know before play."""
         self._spec = spec
-        self._pipeline = Pipeline(spec, calibration)
+        self._start(calibration)
+
+    def _start(self, calibration: Calibration) -> None:
+        from phantompuck.vision.pipeline import Pipeline  # loading its compiled code takes a second
+
+        self._pipeline = Pipeline(self._spec, calibration)
 
     def read(self) -> Sighting:
         self._pipeline.upkeep()
@@ -41,7 +45,7 @@ class CameraSensor:
     def forget_robot(self) -> None:
         """Set aside how the robot looked in the calibration's tour, since it may have changed."""
         if self.calibration.robot:
-            self._pipeline = Pipeline(self._spec, replace(self.calibration, robot=None))
+            self._start(replace(self.calibration, robot=None))
 
     def robot_views(self) -> RobotViews:
         """How the robot has looked so far, for `Calibration.with_robot`."""

@@ -8,9 +8,7 @@ import numpy as np
 from phantompuck.hal.camera import CameraSensor
 from phantompuck.hal.rig import Rig
 from phantompuck.hal.touring import REACH, visit
-from phantompuck.vision.cells import cell_size_m
-from phantompuck.vision.intrusion import QUARANTINE_S
-from phantompuck.vision.robot_model import ROW_CELLS, RobotViews
+from phantompuck.vision.robot_views import QUARANTINE_S, ROW_CELLS, RobotViews, cell_size_m
 
 SPEED_M_S = 0.4
 """Half of the speed at which a real rig plays by default."""
@@ -21,7 +19,9 @@ _MAGNIFICATION = 1.2
 def sweep_workspace(
     rig: Rig, sensor: CameraSensor, progress: Callable[[int, int], None] = lambda *_: None
 ) -> RobotViews:
-    """Arm the rig, take the paddle to and fro in rows, and disarm. Get the owner's say first.
+    """Arm the rig, take the paddle to and fro in rows, and disarm. Ask the owner first.
+
+    Returns what the camera saw of the robot at each position, for `Calibration.with_robot`.
 
     It goes to the limits of the travel, so the rig's `sensor` must be aligned with the motors.
     `progress` is told each row's number, and how many there are.

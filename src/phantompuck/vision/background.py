@@ -4,59 +4,68 @@ import cv2
 import numpy as np
 
 from phantompuck.vision.arrays import Array
+from phantompuck.vision.cell_tests import (
+    MIRRORED,
+    PLAIN,
+    SHADED,
+    SMOOTH,
+    UNCHANGED,
+    UNSEEN,
+    USUAL,
+    compare,
+)
 from phantompuck.vision.cells import CellGrid
-from phantompuck.vision.features import BRIGHTNESS, GREENNESS, PER_LOG, WARMTH, ShadowTest, alike
+from phantompuck.vision.features import BRIGHTNESS, PER_LOG, WARMTH
 
 LEARNING_RATE = 0.15
 _SHADOW_LEVELS = 0.12 * PER_LOG
 """A cell that is darker than usual by more than flicker makes it is in a shadow."""
-_HEADROOM = round(0.7 * PER_LOG)
-"""Twice the light."""
-_PALETTE_LEVELS = 13
-"""Hues within 6 levels, or 8%, count as the same."""
+_PRINTED_LEVELS = 0.05 * PER_LOG
+_OVER_BEAM = np.ones((5, 1), np.uint8)
 
 
 class Background:
-    def __init__(self, grid: CellGrid, features: Array, robot_rows: Array) -> None:
+    usual: Array
+    """The features that each cell has had lately."""
+
+    def __init__(
+        self, grid: CellGrid, features: Array, mirrored: Array, robot_rows: Array | bool
+    ) -> None:
         """`features` are from a picture that may show a puck or a mallet, and that may show the
-        parked robot in `robot_rows`."""
+        parked robot in `robot_rows`. `mirrored` are of the same places in the other half."""
         # Rails and table are much the same along their length, so the median along each tells
         # what lies under such things. When they go, they then leave no ghost.
-        self._on_table = on_table = grid.x > 0
-        self.plain: Array = np.empty_like(features)
+        on_table = grid.x > 0
+        self.plain: Array = cv2.medianBlur(mirrored, 3)
         """Each cell as it would be with no markings, and nothing on it."""
         self.plain[on_table] = np.median(features[on_table], axis=0)
-        self.plain[~on_table] = np.median(features[~on_table], axis=1, keepdims=True)
-        self.unseen: Array = self._not_plain(features) * robot_rows[:, None]
-        """A mask of the cells that the robot may have hidden so far."""
-        self._palette: Array = np.zeros((256, 256), np.uint8)
-        _, warmth, greenness = features[grid.outside_m < 0].T
-        self._palette[warmth, greenness] = 255
-        self._palette = cv2.dilate(self._palette, np.ones((_PALETTE_LEVELS,) * 2, np.uint8))
-        self._headroom = np.zeros_like(features)
+        self.layers: Array = np.zeros((*features.shape[:2], UNSEEN + 1), np.uint8)
+        """All that is known of each cell, in one array for `label_cells`."""
+        smooth = cv2.medianBlur(features, 3)
+        for first, layer in (PLAIN, self.plain), (MIRRORED, mirrored), (SMOOTH, smooth):
+            self.layers[..., first : first + 3] = layer
+        stray = np.abs(smooth.astype(int) - self.plain)[..., WARMTH:].max(axis=2)
+        clear = (grid.outside_m < 0) & ~np.reshape(robot_rows, (-1, 1))
+        self.variety = int(np.quantile(stray[clear], 0.8)) if clear.any() else 0
+        """How far a printed pattern takes the hue of the surface from plain."""
+        self.unseen = self.layers[..., UNSEEN]
+        """1 in the cells that the robot may have hidden so far."""
+        # A beam may have the colour of the table, where it lies over a marking or a print.
+        marked = (compare(features, self.plain) > UNCHANGED) | (self.variety > _PRINTED_LEVELS)
+        closed = cv2.morphologyEx(marked.view(np.uint8), cv2.MORPH_CLOSE, _OVER_BEAM)
+        self.unseen[robot_rows] = closed[robot_rows]
         self._set(features.astype(np.float32))
 
-    def explains(self, picture: ShadowTest) -> Array:
+    def explains(self, features: Array) -> Array:
         """A mask of the cells that could show the background, in light or in shadow."""
-        usual: Array = picture.could_be(self.usual, self._brightest)
-        return usual | picture.could_be(self.plain, self.plain)
-
-    def may_be_revealed(self, features: Array) -> Array:
-        """A mask of the unseen cells that have a hue which is elsewhere on the table, as a marking
-        would. The end rail may have any."""
-        mask: Array = self._palette[features[..., WARMTH], features[..., GREENNESS]]
-        mask[~self._on_table] = 255
-        return mask & self.unseen
+        return np.minimum(compare(features, self.usual), compare(features, self.plain)) <= SHADED
 
     def learn(self, features: Array, uncovered: Array) -> None:
         """Move the `uncovered` cells towards `features`.
 
         Shadows are not learned, or the table would seem too bright once they had gone.
         """
-        is_plain = self._not_plain(features) == 0
-        # What is seen for the first time may be in a shadow now, and brighter later.
-        self._headroom[..., BRIGHTNESS][uncovered & ~is_plain & (self.unseen > 0)] = _HEADROOM
-        self.reveal(features, uncovered | is_plain)
+        self.reveal(features, uncovered)
         change = features - self._mean
         lit = uncovered & (change[..., BRIGHTNESS] > -_SHADOW_LEVELS)
         self._set(self._mean + change * (np.float32(LEARNING_RATE) * lit)[..., None])
@@ -67,12 +76,6 @@ class Background:
             self.unseen[revealed] = 0
             self._set(np.where(revealed[..., None], features, self._mean))
 
-    def _not_plain(self, features: Array) -> Array:
-        """The end rail is never known to be plain: a beam may lie along the whole of it."""
-        mask: Array = ~alike(features, self.plain)
-        mask[~self._on_table] = 255
-        return mask
-
     def _set(self, mean: Array) -> None:
         self._mean, self.usual = mean, cv2.convertScaleAbs(mean)
-        self._brightest = cv2.add(self.usual, self._headroom)
+        self.layers[..., USUAL : USUAL + 3] = self.usual

@@ -24,7 +24,7 @@ from phantompuck.vision.drift import WITH_RAILS, DriftWatch
 from phantompuck.vision.features import Exposure
 from phantompuck.vision.lens import Lens
 from phantompuck.vision.light import LightMeter
-from phantompuck.vision.robot_model import REACH_M, RobotViews
+from phantompuck.vision.robot_views import REACH_M, RobotViews
 from phantompuck.vision.search_grid import RAILS
 from phantompuck.vision.tracker import Tracker
 from phantompuck.vision.view import TableView, from_robots_end
@@ -38,7 +38,7 @@ BUMPED = 0.015
 MOST_RADIUS_ERROR = 0.25
 NO_TOUR = (
     "The calibration does not hold what the robot looks like. The hand check works, but it may "
-    "miss a hand close to the gantry or a sleeve that is white or grey, and it may pause for the "
+    "miss a white or grey glove and sleeve close to the gantry, and it may pause for the "
     "robot's own cables. Run phantompuck calibrate --move, which learns the robot and its shadow."
 )
 

@@ -18,13 +18,12 @@ from phantompuck.vision.alignment import Alignment
 from phantompuck.vision.appearance import Hint
 from phantompuck.vision.arrays import Pixel
 from phantompuck.vision.calibration import Calibration, TableFit
-from phantompuck.vision.cells import cell_count
 from phantompuck.vision.lens import Lens
-from phantompuck.vision.robot_model import RobotViews
+from phantompuck.vision.robot_views import RobotViews, cell_count
 
 NAME = "calibration.json"
-VERSION = 2
-"""Version 1 lacks the views of the robot, and is otherwise the same."""
+VERSION = 3
+"""Version 1 lacks the views of the robot. Version 2 also has their contrasts, now unused."""
 MAX_BYTES = 250_000_000
 
 
@@ -75,10 +74,9 @@ def _calibration(record: dict[str, Any]) -> Calibration:
     )
     if not (robot := record.get("robot")):
         return calibration
-    positions, contrasts = _as(tuple[Vec, ...], robot["positions"]), _image(robot["contrasts"])
-    views = RobotViews(positions, _image(robot["colours"]), contrasts[..., 0].copy())
-    shape = len(positions), cell_count(*calibration.need_table().table_m)
-    if not views.colours.shape[:2] == views.contrasts.shape == shape:
+    views = RobotViews(_as(tuple[Vec, ...], robot["positions"]), _image(robot["colours"]))
+    shape = len(views.positions), cell_count(*calibration.need_table().table_m)
+    if views.colours.shape[:2] != shape:
         raise ValueError("the views do not fit the table")
     return calibration.with_robot(views)
 

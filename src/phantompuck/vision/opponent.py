@@ -13,8 +13,9 @@ from phantompuck.core.geometry import Box, Vec
 from phantompuck.core.spec import RigSpec
 from phantompuck.vision.background import Background
 from phantompuck.vision.calibration import Calibration, size_of
+from phantompuck.vision.cell_tests import features_of
 from phantompuck.vision.cells import CellGrid
-from phantompuck.vision.features import Exposure, ShadowTest, features_of
+from phantompuck.vision.features import Exposure
 
 CELL_M = 0.015
 GANTRY_AHEAD_M = 0.09
@@ -27,22 +28,20 @@ class OpponentDetector:
         reference, surface = calibration.need_table().image, spec.table.surface.inset(CELL_M)
         area = Box((spec.table.length_m / 2, surface.low[1]), surface.high)
         self.grid = CellGrid(calibration.view, area, CELL_M, size_of(reference))
-        features, no_robot = features_of(self.grid.colours(reference)), self.grid.x < 0
-        self._background = Background(self.grid, features, no_robot)
+        features = features_of(self.grid.colours(reference))
+        self._background = Background(self.grid, features, features, robot_rows=False)
         self._radius, self._puck_radius = spec.need_paddle().radius_m, spec.puck.radius_m
 
     def detect(
         self, image: Image, exposure: Exposure, puck: Vec | None, robot_x: float, *, learn: bool
     ) -> Vec | None:
         """The mallet's centre. With `learn`, the background also moves towards this picture."""
-        grid, features = self.grid, exposure.features(self.grid.colours(image))
+        grid, features = self.grid, self.grid.features(image, exposure)
         watched = np.full(features.shape[:2], 255, np.uint8)
         watched[grid.x < robot_x + GANTRY_AHEAD_M] = 0
         if puck:
             grid.erase(watched, puck, puck, 1.3 * self._puck_radius)
-        foreign = cv2.medianBlur(
-            cv2.subtract(watched, self._background.explains(ShadowTest(features))), 3
-        )
+        foreign = cv2.medianBlur(watched * ~self._background.explains(features), 3)
         foreign = cv2.morphologyEx(foreign, cv2.MORPH_OPEN, _WRIST, borderValue=(0,))
         if learn:
             self._background.learn(features, watched > foreign)

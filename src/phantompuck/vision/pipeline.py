@@ -17,7 +17,7 @@ from phantompuck.vision.alignment import fit_similarity
 from phantompuck.vision.calibration import Calibration, size_of
 from phantompuck.vision.intrusion import IntrusionDetector, Pose
 from phantompuck.vision.opponent import OpponentDetector
-from phantompuck.vision.robot_model import RobotViews
+from phantompuck.vision.robot_views import RobotViews
 
 OPPONENT_FRAMES = 4
 LANDMARK_FRAMES = 32
@@ -25,6 +25,8 @@ LANDMARK_FRAMES = 32
 MARKER_COAST_S = 0.06
 """How long an unseen marker is taken to move on as it did. After that the robot is expected to
 stay there, and if it does not, it counts as an intruder."""
+_SHARP_M = 0.012
+"""A marker that moves less than this in a frame is not blurred all over."""
 _STEADY_M = 0.003
 """The hand check is not upset by a camera that has moved less than this."""
 
@@ -47,7 +49,8 @@ class Pipeline:
         self._parallax = above / (above - alignment.marker_height_m)
         self._unbump = 1 + 0j, 0j
         """The factor and shift that take a point to where it was before the camera moved."""
-        self._intrusion = IntrusionDetector(spec, calibration, self._puck.appearance.colour)
+        discs = self._puck.appearance, self._marker.appearance
+        self._intrusion = IntrusionDetector(spec, calibration, *discs)
         self._opponent = OpponentDetector(spec, calibration)
 
         self._count = 0
@@ -112,8 +115,9 @@ class Pipeline:
             self._robot, self._robot_time = position, time
         unseen_s = min(time - self._robot_time, MARKER_COAST_S)
         position = self._robot + self._robot_velocity * unseen_s
-        error_m = (abs(self._robot_velocity) * interval + self._acceleration * unseen_s**2) / 2
-        return Pose((position.real, position.imag), error_m, paddle is not None)
+        step_m = abs(self._robot_velocity) * interval
+        error_m = (step_m + self._acceleration * unseen_s**2) / 2
+        return Pose((position.real, position.imag), error_m, paddle is not None, step_m < _SHARP_M)
 
     def _smear(self, puck: Vec | None) -> tuple[Vec, Vec] | None:
         """The line that the puck covers in an exposure as long as the frame."""

@@ -1,0 +1,401 @@
+"""The hand check's tests of single cells, compiled with numba.
+
+A cell is compared with the background, then with each part of the robot that could have moved on to
+it. Every comparison allows for a shadow. A grey sleeve can pass for a shadow by its colour, but a
+shadow leaves the table's lines and edges in view and a sleeve hides them, so those are tested too.
+"""
+
+import math
+
+import numpy as np
+from numba import types
+
+from phantompuck.vision.arrays import Array
+from phantompuck.vision.compiling import (
+    BOOL,
+    CELLS,
+    COLOURS,
+    FRAMES,
+    IMAGE,
+    INT,
+    LIST,
+    MASK,
+    NOTHING,
+    REAL,
+    TABLE,
+    TRIPLE,
+    VIEWS,
+    compiled,
+)
+from phantompuck.vision.features import (
+    BRIGHTNESS,
+    GREENNESS,
+    NEUTRAL,
+    NOISE,
+    PER_LOG,
+    TO_LOG,
+    WARMTH,
+    Exposure,
+)
+from phantompuck.vision.gantry_moves import (
+    BEAM,
+    BOTTOM,
+    BRIGHT_EDGE,
+    CARRIAGE,
+    CARRIAGE_CELLS,
+    DARK_EDGE,
+    FLAGS,
+    KIND,
+    LEFT,
+    RIGHT,
+    SHADOW,
+    SHARP,
+    SIDE_CHAIN,
+    SOLID,
+    TOP,
+    VIEW,
+)
+
+Features = tuple[int, int, int]
+
+UNWATCHED, UNCHANGED, SHADED, ROBOT, BRIGHTER, FOREIGN = range(6)
+"""A cell's label. A brighter cell has the background's hue, and far more than its light."""
+EDGE_SEEN, EDGE_COVERED, EDGE_LEVELLED, EDGE_HIDDEN = range(1, 5)
+"""What has become of an edge, where the cells beside it have changed. A covered one may be under
+the robot. A levelled one may have a hard shadow that makes its bright side match its dark side."""
+USUAL, PLAIN, MIRRORED, SMOOTH, UNSEEN = 0, 3, 6, 9, 12
+"""The first channel of each layer of the background. `Background` describes them."""
+DEEPEST_SHADOW = round(-PER_LOG * math.log(0.35))
+"""In feature levels. A shadow leaves at least 35% of the light."""
+_SHEEN = round(PER_LOG * math.log(1.45))
+"""How much brighter a surface may get by reflections and by the flicker of mains lighting."""
+# Flicker, white balance and compression move the features of even a bright cell by a few percent.
+_ALIKE = np.rint(NOISE + PER_LOG * np.array([0.15, 0.06, 0.04])).astype(np.int32)
+_SLACK = np.rint(NOISE + PER_LOG * np.array([0, 0.05, 0.03])).astype(np.int32)
+# The light in a shadow comes from elsewhere. So the deeper a shadow is, the more it may be tinted:
+# most towards blue, by daylight, and little towards green or magenta.
+_BLUER, _WARMER, _GREENER = 0.15, 0.08, 0.04
+_EXCESS = ((np.arange(256) - 0.3 * PER_LOG).clip(0) / 3).astype(np.int32)
+"""For each distance in hue, the slack that it earns. Cameras do not keep the ratios of a vivid
+colour, and compression spreads it over its edges. Skin is not so vivid."""
+_KEPT_SHARE = 0.4
+"""An edge is hidden if less than this share of its contrast is left."""
+_MIN_CONTRAST = np.rint(0.1 * PER_LOG + 4 * NOISE[:, BRIGHTNESS]).astype(np.int32)
+"""For each level of brightness, the least step that noise and compression cannot remove."""
+_EDGE_CELLS, _EDGE_SEARCH_CELLS = 0.75, 1.5
+"""How far from a cell's centre its edge is measured, and looked for when the picture may shake."""
+_FOLDS = 0.2 * PER_LOG
+"""Folds and noise make less contrast than this in a sleeve."""
+_CLIPPED = 245
+"""Where the picture is brighter than this, the light may have washed an edge out."""
+_AS_LIT = Exposure(np.ones(3))
+_THIRDS = np.rint(np.arange(3 * 256) / 3).astype(np.uint8)
+_HUES = (NEUTRAL + np.arange(-510, 511) // 2).clip(0, 255).astype(np.uint8)
+"""For twice the difference of two logarithms, from -510, the feature."""
+_LOGS = TO_LOG.astype(np.int32)
+_PARTS = BEAM | CARRIAGE | SIDE_CHAIN
+_BESIDE = 5
+"""No part of a robot hides a cell that is more cells than this from its edge."""
+
+
+@compiled(NOTHING(MASK, COLOURS, types.uint32[::1], MASK))
+def _read_features(features: Array, colours: Array, pixels: Array, logs: Array) -> None:
+    for cell in range(len(pixels)):
+        pixel = pixels[cell]
+        blue, green = logs[0, colours[pixel, 0]], logs[1, colours[pixel, 1]]
+        red = logs[2, colours[pixel, 2]]
+        features[cell, BRIGHTNESS] = _THIRDS[blue + green + red]
+        features[cell, WARMTH] = _HUES[2 * red + (510 - 2 * blue)]
+        features[cell, GREENNESS] = _HUES[2 * green + (510 - red - blue)]
+
+
+def read_features(image: Array, pixels: Array, exposure: Exposure) -> Array:
+    """The features of a grid of `pixels`, which are numbered row by row through the `image`."""
+    features, colours = np.empty((pixels.size, 3), np.uint8), np.ascontiguousarray(image)
+    _read_features(features, colours.reshape(-1, 3), pixels.ravel(), exposure.logs)
+    return features.reshape(*pixels.shape, 3)
+
+
+def features_of(colours: Array) -> Array:
+    """The features of an array of colours."""
+    pixels = np.arange(colours.size // 3, dtype=np.uint32).reshape(colours.shape[:-1])
+    return read_features(colours, pixels, _AS_LIT)
+
+
+@compiled(TRIPLE(CELLS, INT, INT, INT))
+def _at(cells: Array, row: int, column: int, first: int) -> Features:
+    return cells[row, column, first], cells[row, column, first + 1], cells[row, column, first + 2]
+
+
+@compiled(BOOL(TRIPLE, TRIPLE))
+def _is_alike(seen: Features, known: Features) -> bool:
+    level = min(seen[BRIGHTNESS], known[BRIGHTNESS])
+    return bool(
+        abs(seen[BRIGHTNESS] - known[BRIGHTNESS]) <= _ALIKE[level, BRIGHTNESS]
+        and abs(seen[WARMTH] - known[WARMTH]) <= _ALIKE[level, WARMTH]
+        and abs(seen[GREENNESS] - known[GREENNESS]) <= _ALIKE[level, GREENNESS]
+    )
+
+
+@compiled(BOOL(TRIPLE, INT, TRIPLE, INT, INT))
+def _could_be(seen: Features, bleed: int, known: Features, darker: int, brighter: int) -> bool:
+    """Whether `seen` could be the surface `known`, with its brightness changed by up to so much."""
+    level, depth = seen[BRIGHTNESS], known[BRIGHTNESS] - seen[BRIGHTNESS]
+    if not -brighter - _SLACK[level, BRIGHTNESS] <= depth <= darker + _SLACK[level, BRIGHTNESS]:
+        return False
+    warm_slack = _SLACK[level, WARMTH] + _EXCESS[abs(seen[WARMTH] - NEUTRAL)]
+    green_slack = _SLACK[level, GREENNESS] + _EXCESS[abs(seen[GREENNESS] - NEUTRAL)]
+    warmer, greener = seen[WARMTH] - known[WARMTH], seen[GREENNESS] - known[GREENNESS]
+    tint = _BLUER if warmer < 0 < depth else _WARMER
+    return bool(
+        abs(warmer) <= warm_slack + bleed + tint * abs(depth)
+        and abs(greener) <= green_slack + bleed + _GREENER * abs(depth)
+    )
+
+
+@compiled(INT(CELLS, INT, INT))
+def _bleed(features: Array, row: int, column: int) -> int:
+    """How far a vivid neighbour may have changed a cell's hue."""
+    here, step = _at(features, row, column, 0), 0
+    for r in range(max(row - 1, 0), min(row + 2, features.shape[0])):
+        for c in range(max(column - 1, 0), min(column + 2, features.shape[1])):
+            there = _at(features, r, c, 0)
+            step = max(step, abs(here[WARMTH] - there[WARMTH]))
+            step = max(step, abs(here[GREENNESS] - there[GREENNESS]))
+    return int(_EXCESS[step])
+
+
+@compiled(NOTHING(MASK, CELLS, CELLS))
+def _compare(labels: Array, features: Array, known: Array) -> None:
+    for row in range(labels.shape[0]):
+        for column in range(labels.shape[1]):
+            seen, surface = _at(features, row, column, 0), _at(known, row, column, 0)
+            if _is_alike(seen, surface):
+                labels[row, column] = UNCHANGED
+            elif _could_be(seen, _bleed(features, row, column), surface, DEEPEST_SHADOW, _SHEEN):
+                labels[row, column] = SHADED
+
+
+def compare(features: Array, known: Array) -> Array:
+    """Label each cell `UNCHANGED`, `SHADED` or `FOREIGN`, against the surfaces in `known`."""
+    labels = np.full(features.shape[:2], FOREIGN, np.uint8)
+    _compare(labels, np.ascontiguousarray(features), np.ascontiguousarray(known))
+    return labels
+
+
+@compiled(INT(IMAGE, FRAMES, INT, INT, INT, REAL))
+def _contrast(image: Array, frames: Array, row: int, column: int, axis: int, reach: float) -> int:
+    """The range of brightness along one axis of the grid, within `reach` cells of a cell."""
+    x, y = frames[row, column, 2, 0] + 0.5, frames[row, column, 2, 1] + 0.5
+    dx, dy = frames[row, column, axis, 0], frames[row, column, axis, 1]
+    side_x, side_y = frames[row, column, 1 - axis, 0] / 4, frames[row, column, 1 - axis, 1] / 4
+    # Every pixel is read, or a fine line could slip between the samples. Three abreast lower noise.
+    count, low, high = int(reach * max(abs(dx), abs(dy))) + 1, 255, 0
+    for step in range(-count, count + 1):
+        along, total = reach * step / count, 0
+        for side in range(-1, 2):
+            u = min(max(int(x + along * dx + side * side_x), 0), image.shape[1] - 1)
+            v = min(max(int(y + along * dy + side * side_y), 0), image.shape[0] - 1)
+            for channel in range(3):
+                total += image[v, u, channel]
+        low, high = min(low, total // 9), max(high, total // 9)
+    return 255 if low > _CLIPPED and reach > _EDGE_CELLS else int(_LOGS[high] - _LOGS[low])
+
+
+@compiled(NOTHING(CELLS, IMAGE, FRAMES))
+def measure_edges(contrasts: Array, image: Array, frames: Array) -> None:
+    """Fill in each cell's contrast along the table and across it. `frames` is the grid's."""
+    for row in range(contrasts.shape[0]):
+        for column in range(contrasts.shape[1]):
+            for axis in range(2):
+                contrast = _contrast(image, frames, row, column, axis, _EDGE_CELLS)
+                contrasts[row, column, axis] = contrast
+
+
+@compiled(BOOL(TRIPLE, INT, INT, INT, VIEWS, TABLE, INT, INT))
+def _could_be_robot(
+    seen: Features,
+    bleed: int,
+    row: int,
+    column: int,
+    views: Array,
+    moves: Array,
+    kinds: int,
+    any_of: int,
+) -> bool:
+    """Whether a move of one of the `kinds` brings a cell here that could look like `seen`, or that
+    has a flag in `any_of`."""
+    for move in range(len(moves)):
+        view, kind = moves[move, VIEW], moves[move, KIND] & kinds
+        bottom = min(row + moves[move, BOTTOM] + 1, views.shape[1]) if kind else 0
+        right = min(column + moves[move, RIGHT] + 1, views.shape[2])
+        for r in range(max(row + moves[move, TOP], 0), bottom):
+            for c in range(max(column + moves[move, LEFT], 0), right):
+                flags = views[view, r, c, FLAGS]
+                if flags & any_of and kind == BEAM and view == moves[-1, VIEW]:
+                    return True
+                # Metal glints, and a bystander may have shaded the robot when the view was taken.
+                brighter = DEEPEST_SHADOW if flags & (SHADOW | SOLID) else _SHEEN
+                if flags & kind:
+                    known = views[view, r, c, 0], views[view, r, c, 1], views[view, r, c, 2]
+                    if _could_be(seen, bleed, known, DEEPEST_SHADOW, brighter):
+                        return True
+    return False
+
+
+@compiled(BOOL(TRIPLE, INT, INT, INT, CELLS))
+def _could_be_revealed(
+    seen: Features, bleed: int, row: int, column: int, background: Array
+) -> bool:
+    """Whether what the parked robot hid may look like `seen`: it is like the same place in the far
+    half, or like something beside the robot."""
+    for r in range(max(row - _BESIDE, 0), min(row + _BESIDE + 1, background.shape[0])):
+        for c in range(max(column - _BESIDE, 0), min(column + _BESIDE + 1, background.shape[1])):
+            layer = MIRRORED if max(abs(r - row), abs(c - column)) <= 1 else SMOOTH
+            if _could_be(seen, bleed, _at(background, r, c, layer), DEEPEST_SHADOW, _SHEEN):
+                return True
+    return False
+
+
+@compiled(INT(MASK, CELLS, CELLS, VIEWS, TABLE, INT))
+def label_cells(
+    labels: Array, features: Array, background: Array, views: Array, moves: Array, variety: int
+) -> int:
+    """Label each cell that is not `UNWATCHED`. Returns how many blocks of four are unexplained.
+
+    `variety` is how far the hue of an unseen cell may be from that of its surroundings. It is -1
+    if a close view has shown all that is in sight.
+    """
+    blocks, likeliest = 0, moves[:1]
+    for row in range(labels.shape[0]):
+        for column in range(labels.shape[1]):
+            seen, usual = _at(features, row, column, 0), _at(background, row, column, USUAL)
+            if labels[row, column] == UNWATCHED or _is_alike(seen, usual):
+                continue
+            labels[row, column] = SHADED
+            if _could_be(seen, 0, usual, DEEPEST_SHADOW, _SHEEN):
+                continue
+            plain = _at(background, row, column, PLAIN)
+            if _could_be(seen, 0, plain, DEEPEST_SHADOW, _SHEEN):
+                continue
+            labels[row, column] = ROBOT
+            if _could_be_robot(seen, 0, row, column, views, likeliest, BEAM, 0):
+                continue
+            bleed = _bleed(features, row, column)
+            # A bystander's shadow may fall on the robot's own.
+            any_of = SHADOW if _could_be(seen, bleed, usual, 2 * DEEPEST_SHADOW, 0) else 0
+            if _could_be(seen, bleed, usual, DEEPEST_SHADOW, _SHEEN):
+                labels[row, column] = SHADED
+            elif not _could_be_robot(seen, bleed, row, column, views, moves, 255, any_of) and not (
+                variety >= 0
+                and background[row, column, UNSEEN]
+                and _could_be_revealed(seen, bleed + variety, row, column, background)
+            ):
+                is_brighter = _could_be(seen, bleed, usual, 0, DEEPEST_SHADOW)
+                labels[row, column] = BRIGHTER if is_brighter else FOREIGN
+                if row and column:
+                    above = min(labels[row - 1, column], labels[row - 1, column - 1])
+                    blocks += min(above, labels[row, column - 1]) >= BRIGHTER
+    return blocks
+
+
+@compiled(INT(CELLS, INT, INT, INT, INT))
+def _cell_contrast(cells: Array, channel: int, row: int, column: int, axis: int) -> int:
+    """The range of a channel over a cell and its two neighbours along an axis."""
+    before, here = cells[row - 1 + axis, column - axis, channel], cells[row, column, channel]
+    after = cells[min(row + 1 - axis, len(cells) - 1), column + axis, channel]
+    return int(max(before, here, after) - min(before, here, after))
+
+
+@compiled(BOOL(VIEWS, LIST, INT, INT, INT, REAL, INT))
+def _is_exposed(
+    views: Array, around: Array, row: int, column: int, axis: int, least: float, clear_of: int
+) -> bool:
+    """Whether the views `around` the paddle's position all show an edge, with no flag of `clear_of`
+    beside it. Then no part of the robot hides it now."""
+    count = 0
+    for index in around:
+        view, ahead = views[index], min(row + 1 - axis, views.shape[1] - 1)
+        flags = view[row - 1 + axis, column - axis, FLAGS] | view[ahead, column + axis, FLAGS]
+        count += _cell_contrast(view, SHARP, row, column, axis) >= least and not flags & clear_of
+    return count == len(around) > 0
+
+
+@compiled(INT(MASK, TABLE, IMAGE, FRAMES, MASK, CELLS, VIEWS, TABLE, LIST))
+def label_table_edges(
+    states: Array,
+    edges: Array,
+    image: Array,
+    frames: Array,
+    labels: Array,
+    features: Array,
+    views: Array,
+    moves: Array,
+    around: Array,
+) -> int:
+    """Set the state of each of the table's edges whose cells have changed, and count the hidden.
+
+    `edges` has rows of row, column, axis and contrast. `around` lists views that surround the
+    paddle's position closely, if there are such.
+    """
+    hidden, last = 0, len(labels) - 1  # the centre line is in the last row
+    for index in range(len(edges)):
+        row, column, axis = edges[index, 0], edges[index, 1], edges[index, 2]
+        dr, dc, contrast = 1 - axis, axis, edges[index, 3]
+        before, after = labels[row - dr, column - dc], labels[min(row + dr, last), column + dc]
+        lower, higher, here = min(before, after), max(before, after), labels[row, column]
+        if min(lower, here) == UNWATCHED or max(higher, here) == UNCHANGED:
+            continue
+        if contrast < _MIN_CONTRAST[features[row, column, BRIGHTNESS]]:
+            continue
+        least = _KEPT_SHARE * contrast
+        if (
+            _cell_contrast(features, BRIGHTNESS, row, column, axis) >= 2 * least
+            or _contrast(image, frames, row, column, axis, _EDGE_SEARCH_CELLS) >= least
+        ):
+            states[row, column] = max(states[row, column], EDGE_SEEN)
+            continue
+        is_excused = False
+        if not _is_exposed(views, around, row, column, axis, 1.5 * least, SOLID):
+            for step in range(-1, 2):
+                r, c = min(row + step * dr, last), column + step * dc
+                seen, bleed = _at(features, r, c, 0), _bleed(features, r, c)
+                is_excused |= _could_be_robot(seen, bleed, row, column, views, moves, _PARTS, 0)
+        if is_excused:
+            states[row, column] = max(states[row, column], EDGE_COVERED)
+        else:
+            is_levelled = lower == UNCHANGED and higher == SHADED and contrast < DEEPEST_SHADOW
+            states[row, column] = EDGE_LEVELLED if is_levelled else EDGE_HIDDEN
+            hidden += 1
+    return hidden
+
+
+@compiled(INT(MASK, CELLS, IMAGE, FRAMES, CELLS, VIEWS, LIST, REAL))
+def label_robot_edges(
+    states: Array,
+    view: Array,
+    image: Array,
+    frames: Array,
+    features: Array,
+    views: Array,
+    around: Array,
+    marker_column: float,
+) -> int:
+    """Mark the robot's edges in `view` that are hidden now, but not by the carriage. Count them."""
+    hidden = 0
+    for row in range(1, len(view) - 1):
+        for column in range(view.shape[1]):
+            flags = view[row, column, FLAGS]
+            if flags < DARK_EDGE or abs(column - marker_column) < CARRIAGE_CELLS + 1:
+                continue
+            # A deep shadow beside a dark part removes its edge too, but leaves it dark.
+            is_lighter = features[row, column, BRIGHTNESS] > view[row, column, SHARP] + _SHEEN
+            if (
+                (is_lighter or flags & BRIGHT_EDGE)
+                and _cell_contrast(features, BRIGHTNESS, row, column, 0) < 2 * _FOLDS
+                and _is_exposed(views, around, row, column, 0, 1.5 * _FOLDS, 0)
+                and _contrast(image, frames, row, column, 0, _EDGE_SEARCH_CELLS + 0.5) < _FOLDS
+            ):
+                states[row, column] = EDGE_HIDDEN
+                hidden += 1
+    return hidden
