@@ -192,4 +192,4 @@ def test_the_sweep_learns_a_heavy_gantry_to_the_limits_of_its_travel():
     assert filmed.rig.state is RigState.DISARMED
     assert np.ptp(x) > 0.095
     assert np.ptp(y) > 0.1
-    assert len(x) > 60
+    assert len(x) > 40

@@ -105,7 +105,7 @@ def test_a_deep_shadow_that_passes_is_no_intrusion(toured, penumbra_m):
 
 @pytest.mark.parametrize("in_snapshot", [False, True], ids=["during the tour", "all along"])
 def test_the_shadow_of_an_owner_who_watched_the_calibration_may_go(in_snapshot):
-    """It lay over a pale beam, the end rail and the floor, all of which are then twice as bright."""
+    """It lay over a pale beam, the end rail and the floor, which are then twice as bright."""
     drawn = Style.from_seed(604)
     rig = {"gantry": drawn.gantry, "rails": drawn.rails, "floor": drawn.floor}
     shadow = PassingShadow(0.5, 0.1, 0.02, heading_rad=math.pi, period_s=1e6)
