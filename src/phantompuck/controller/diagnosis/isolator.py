@@ -13,6 +13,7 @@ from phantompuck.controller.cap.history import (
     FIRM,
     SUSPECT,
     ChangePoint,
+    History,
     Trial,
     alarm_level,
 )
@@ -73,7 +74,7 @@ def review(log: FaultLog, theory: RigTheory, table: TableModel) -> tuple[FaultLo
         ]
         is_open = mending or diagnosis.experiments or len(firm) < len(diagnosis.faults)
         if (
-            not (is_open or any(_needs_examples(log, fault) for fault in firm))
+            not (is_open or any(_needs_examples(log, theory, fault) for fault in firm))
             or log.time - log.waiting[concept] >= LONGEST_WAIT
         ):
             explained: set[Atom] = set()
@@ -126,28 +127,42 @@ def _returning(log: FaultLog, concept: Atom) -> Case | None:
     return case if case and is_alike and case.status == "lifted" else None
 
 
-def _is_absorbed(log: FaultLog, theory: RigTheory, concept: Atom) -> bool:
+def _is_absorbed(log: FaultLog, theory: RigTheory, fault: Fault) -> bool:
     """Whether a shift is harmless, follows from a known fault, or is a fit still settling."""
-    trials, _ = _failing_run(log, concept)
-    weights = [trial.sd**-2 for trial in trials]
-    shift = statistics.fmean([trial.error for trial in trials], weights)
+    concept, (shift, margin) = fault.concept, _mean_shift(log, fault.concept)
     unmended = [c.assumption for c in log.cases if (c.remedy, c.status) == ("none", "standing")]
     if theory.rests_on(concept, unmended) or (theory.only_rises(concept) and shift < 0):
         return True
     if tolerance := theory.number("tolerance", concept):
-        return abs(shift) < tolerance + 2 / math.sqrt(sum(weights))
+        return abs(shift) < tolerance + margin
     history = log.histories[concept]
-    earlier = replace(history, trials=history.trials[: -len(trials)], evidence=ChangePoint())
-    is_early = concept not in NO_WARM_UP and log.shot_at(trials[0].time) <= SETTLING_SHOTS
-    deeper = {case.assumption for case in log.cases if case.accepts("mended")}
-    deeper -= set(theory.atms.premises(concept))
-    is_side_effect = theory.rests_on(concept, deeper) and not theory.number("leak", concept)
-    return (is_early or is_side_effect) and earlier.log_odds(0) > -CONFIRMED
+    before = tuple(trial for trial in history.trials if trial.time < history.evidence.since)
+    if History(before).log_odds(0) <= -CONFIRMED:
+        return False
+    # The concept has not held since learning began, or since a repair further down.
+    is_early = concept not in NO_WARM_UP and log.shot_at(history.evidence.since) <= SETTLING_SHOTS
+    deeper = {case.assumption for case in log.cases if case.accepts("mended")} - {fault.assumption}
+    witnesses = log.histories.keys() & theory.atms.resting_on(fault.assumption)
+    doubted = (each for each in witnesses if log.histories[each].evidence.weight > CONDITION_COST)
+    is_side_effect = all(theory.rests_on(c, deeper) and not theory.number("leak", c) for c in doubted)
+    return is_early or (is_side_effect and bool(deeper))
 
 
-def _needs_examples(log: FaultLog, fault: Fault) -> bool:
+def _needs_examples(log: FaultLog, theory: RigTheory, fault: Fault) -> bool:
+    """Whether it is too soon to describe a local fault, or to tell a shift from its tolerance."""
     trials, shift = _failing_run(log, fault.concept, fault.base)
-    return all(fault.where) and sum(t.weight(shift) > CLEAR_WEIGHT for t in trials) < EXAMPLES
+    if sum(trial.weight(shift) > CLEAR_WEIGHT for trial in trials) >= EXAMPLES:
+        return False
+    mean, margin = _mean_shift(log, fault.concept)
+    tolerance = theory.number("tolerance", fault.concept)
+    return abs(mean) - margin < tolerance < abs(mean) if tolerance else all(fault.where)
+
+
+def _mean_shift(log: FaultLog, concept: Atom) -> tuple[float, float]:
+    """The mean error since the concept began to fail, and two standard errors of that mean."""
+    trials, _ = _failing_run(log, concept)
+    weights = [trial.sd**-2 for trial in trials]
+    return statistics.fmean([t.error for t in trials], weights), 2 / math.sqrt(sum(weights))
 
 
 def _failing_run(log: FaultLog, concept: Atom, base: float = 0.0) -> tuple[list[Trial], float]:
@@ -200,7 +215,7 @@ def _open(
         symptoms={each: run[1] for each, run in runs.items()},
         shot=log.shots,
     )
-    if remedy == "refit" and _is_absorbed(log, theory, concept):
+    if remedy == "refit" and _is_absorbed(log, theory, fault):
         return log, [Change(case, "", evidence.since)]
     failed = (c for c in earlier if c.status == "on trial" or c.concept == concept)
     log = log.after("failed", failed)

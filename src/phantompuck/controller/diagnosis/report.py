@@ -56,7 +56,8 @@ class Report:
 
     def lines(self) -> Iterator[str]:
         for case in self.cases:
-            yield f"Revision {case.id}, {case.cause} ({case.status}). {case.finding} {case.action}"
+            action = "The fault has gone." if case.status == "lifted" else case.action
+            yield f"Revision {case.id}, {case.cause} ({case.status}). {case.finding} {action}"
             ruled_out = f" Ruled out: {', '.join(case.ruled_out)}." * bool(case.ruled_out)
             undo = f" To undo: --undo {case.id}" * (case.id in self.undoable)
             yield f"    {_odds(case.log_odds)} against noise.{ruled_out}{undo}"

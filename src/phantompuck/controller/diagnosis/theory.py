@@ -33,7 +33,7 @@ _NEEDED = (
     "aim",
     "goal",
 )
-_NUMBERS = {"noise_rate": 0.5, "fault_rate": 0.99, "tolerance": 1.0, "leak": 1.0, "shows": 0.99}
+_NUMBERS = {"noise_rate": 0.5, "fault_rate": 0.99, "tolerance": 1.0, "leak": 5.0, "shows": 0.99}
 """The settings that give a number, each with its largest."""
 _SETTINGS = dict.fromkeys(("cause", "advice", "remedy", "probe", *_NUMBERS), 2)
 _SETTINGS |= dict.fromkeys(("may_be_local", "only_rises", "mostly_falls", "shifts_alike"), 1)
@@ -176,7 +176,7 @@ def _problem(setting: tuple[str, ...], known: set[str]) -> str | None:
         return f"is about {about}, which no clause rests on. Check its spelling"
     if name in _CHOICES and setting[_CHOICES[name][0]] not in _CHOICES[name][1]:
         return f"is not possible. Use one of {', '.join(_CHOICES[name][1])}"
-    number = float(setting[-1]) if re.fullmatch(r"0\.\d+", setting[-1]) else 0.0
+    number = float(setting[-1]) if re.fullmatch(r"\d+(\.\d+)?", setting[-1]) else 0.0
     if name in _NUMBERS and not 0 < number <= _NUMBERS[name]:
         return f"is not possible. Give a number above 0 and up to {_NUMBERS[name]:g}"
     return None
