@@ -29,11 +29,11 @@ class Plan(NamedTuple):
 
     noise: int = 40
     naming: int = 16
-    faint: int = 4
+    faint: int = 3
     speed: int = 40
     three: int = 40
     patch: int = 16
-    knockouts: int = 8
+    knockouts: int = 6
     games: int = 8
     mujoco: int = 4
     mujoco_flaws: int = 1

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from phantompuck.app.run.feeder import Feeder
 from phantompuck.controller.drill import Drill
+from phantompuck.controller.learner import Learner
 from phantompuck.controller.loop import Controller
 from phantompuck.controller.shot import BetweenShots
 from phantompuck.controller.updates import Revision, Update
@@ -116,9 +117,11 @@ def warmed_up(spec: RigSpec, seed: int, learner) -> Callable[..., Drilling]:
 
 def resumer(spec: RigSpec, seed: int, learner) -> Callable[..., Drilling]:
     """Each call of the result starts a run with these faults, from `learner` as it is now."""
-    kept = copy.deepcopy(learner)
+    # Our learner only replaces immutable values, so a shallow copy of it is a whole one.
+    copied = copy.copy if isinstance(learner, Learner) else copy.deepcopy
+    kept = copied(learner)
 
     def resume(*faults: str, run: int = 1, deviations=None) -> Drilling:
-        return Drilling(spec, seed, copy.deepcopy(kept), ["noise", *faults], run, deviations)
+        return Drilling(spec, seed, copied(kept), ["noise", *faults], run, deviations)
 
     return resume

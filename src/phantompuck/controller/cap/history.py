@@ -13,7 +13,7 @@ with a chance of at most `exp(-w)`, by Ville's inequality. `alarm_level` follows
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 from phantompuck.controller.cap.clauses import Facts
@@ -76,8 +76,7 @@ class History:
     @property
     def shift(self) -> float:
         """The least shift that would count as a fault."""
-        sds = sorted(trial.sd for trial in self.trials)
-        return OFF_SDS * sds[len(sds) // 3]
+        return _least_shift(self.trials)
 
     @property
     def noise_rate(self) -> float:
@@ -98,11 +97,14 @@ class History:
         self, trial: Trial, noise_rate: float | None = None, fault_rate: float | None = None
     ) -> "History":
         """With no `noise_rate`, the concept's own past gives it."""
-        rates = fault_rate or FAULT_RATE, noise_rate or self.noise_rate
-        trial = replace(trial, sd=trial.sd * self.spread)
-        grown = replace(self, trials=(*self.trials[1 - MEMORY :], trial))
-        old, shift = self.evidence, math.copysign(grown.shift, trial.error)
+        time, error, sd = trial.time, trial.error, trial.sd * self.spread
+        trial = Trial(time, error, sd, trial.circumstances, trial.particulars)
+        trials, old = (*self.trials[1 - MEMORY :], trial), self.evidence
+        shift = math.copysign(_least_shift(trials), error)
         cases = [(old.shift, old.condition)] if old.weight else []
+        if not cases and error / shift <= 0.5:  # as for most trials: it speaks for no fault
+            return History(trials, old, self._spread_after(trial), self.first_noise_rate)
+        rates = fault_rate or FAULT_RATE, noise_rate or self.noise_rate
         if (weight := trial.weight(shift, rates)) > 0:
             # A trial that is barely off cannot start a case that would pay for a condition.
             named, sizes = (
@@ -110,14 +112,18 @@ class History:
                 range(3 if weight > CONDITION_COST / 2 else 1),
             )
             cases += [(shift, frozenset(some)) for n in sizes for some in combinations(named, n)]
-        found = (_strongest_run(grown.trials, *case, rates) for case in cases)
+        found = (_strongest_run(trials, *case, rates) for case in cases)
         evidence = max(found, key=lambda case: case.weight, default=old)
-        is_repeat = old.weight > CONDITION_COST and trial.error * old.shift > 0
-        if is_repeat or evidence.weight >= SUSPECT:  # or a fault would pass for a wider spread
-            return replace(grown, evidence=evidence)
+        # The spread is held while a case grows, or a fault would pass for a wider spread.
+        is_held = evidence.weight >= SUSPECT or (
+            old.weight > CONDITION_COST and error * old.shift > 0
+        )
+        spread = self.spread if is_held else self._spread_after(trial)
+        return History(trials, evidence, spread, self.first_noise_rate)
+
+    def _spread_after(self, trial: Trial) -> float:
         is_wide = abs(trial.error) > _ONE_IN_FIVE_SDS * trial.sd
-        spread = max(self.spread * math.exp(_SPREAD_STEP * (is_wide - 1 / 5)), 1.0)
-        return History(grown.trials, evidence, spread, self.first_noise_rate)
+        return max(self.spread * math.exp(_SPREAD_STEP * (is_wide - 1 / 5)), 1.0)
 
     def since(self, time: int) -> list[Trial]:
         return [trial for trial in self.trials if trial.time >= time]
@@ -136,6 +142,10 @@ def alarm_level(false_alarms_per_trial: float) -> float:
     """The weight of evidence at which a sound concept is accused no more often than this."""
     # Each trial starts sums for two signs, and for conditions whose discounts add up to 2.5.
     return math.log(2 * 2.5 / false_alarms_per_trial)
+
+
+def _least_shift(trials: Sequence[Trial]) -> float:
+    return OFF_SDS * sorted([trial.sd for trial in trials])[len(trials) // 3]
 
 
 def _strongest_run(

@@ -147,8 +147,15 @@ def record(
             entry.surprises[concept] = Check(concept, error, sd, circumstances)
             excuses |= {concept} & {"tracking"}
     calendar = (*log.calendar, *[entry.time] * shots)[-CALENDAR_SHOTS:]
-    log = replace(log, time=entry.time, shots=entry.shots, calendar=calendar)
-    log = replace(log, histories=histories, held_up=held_up, exceptions=exceptions)
+    log = replace(
+        log,
+        time=entry.time,
+        shots=entry.shots,
+        calendar=calendar,
+        histories=histories,
+        held_up=held_up,
+        exceptions=exceptions,
+    )
     return log, entry._replace(suspects=[each for each in log.suspects if each in entry.tried])
 
 

@@ -45,9 +45,9 @@ REDESCRIBE_EVERY = 10
 """In tracks. A description costs milliseconds, and one more trial seldom changes it."""
 CONFIRMED, MENDED = 10.0, 18.0
 """The log odds on which a repair is confirmed, and an exception lifted: 4 and 7 sound trials."""
-RETURN = math.log(5 * TRIALS_PER_SHOT)
-"""A fault that was mended is one known shift, of the many that `ALARM` must allow for. Its return
-needs this much less evidence."""
+RETURN_ALARM = 8.0
+"""Two plain failures. A fault that was mended is one known shift, of the many that `ALARM` must
+allow for, and it is far likelier to come than any of them."""
 SETTLING_SHOTS = 30
 """A fit that began from a rough `[physics]` may take this long to reach the truth."""
 KEPT_CASES = 50
@@ -117,14 +117,16 @@ def _is_alarm(log: FaultLog, theory: RigTheory, concept: Atom) -> bool:
     evidence = log.histories[concept].evidence
     weight = evidence.weight + max(map(weight_beside, direct), default=0.0)
     # One track is one event, however many concepts it upsets.
-    return evidence.since < log.time and weight >= ALARM - RETURN * bool(_returning(log, concept))
+    return evidence.since < log.time and weight >= (
+        RETURN_ALARM if _is_return(log, concept) else ALARM
+    )
 
 
-def _returning(log: FaultLog, concept: Atom) -> Case | None:
-    """The latest case that this concept was a symptom of, if it was mended and shifted this way."""
+def _is_return(log: FaultLog, concept: Atom) -> bool:
+    """Whether the latest case with this symptom was mended, and had shifted it the same way."""
     case = next((each for each in reversed(log.cases) if concept in each.symptoms), None)
-    is_alike = case and case.symptoms[concept] * log.histories[concept].evidence.shift > 0
-    return case if case and is_alike and case.status == "lifted" else None
+    shift = log.histories[concept].evidence.shift
+    return bool(case and case.status == "lifted" and case.symptoms[concept] * shift > 0)
 
 
 def _is_absorbed(log: FaultLog, theory: RigTheory, fault: Fault) -> bool:
@@ -144,7 +146,9 @@ def _is_absorbed(log: FaultLog, theory: RigTheory, fault: Fault) -> bool:
     deeper = {case.assumption for case in log.cases if case.accepts("mended")} - {fault.assumption}
     witnesses = log.histories.keys() & theory.atms.resting_on(fault.assumption)
     doubted = (each for each in witnesses if log.histories[each].evidence.weight > CONDITION_COST)
-    is_side_effect = all(theory.rests_on(c, deeper) and not theory.number("leak", c) for c in doubted)
+    is_side_effect = all(
+        theory.rests_on(c, deeper) and not theory.number("leak", c) for c in doubted
+    )
     return is_early or (is_side_effect and bool(deeper))
 
 

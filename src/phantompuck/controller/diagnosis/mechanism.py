@@ -7,7 +7,7 @@ fault in one term out of the others.
 """
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,6 +61,7 @@ _FRICTIONS = (0.15, 0.5, 100.0)
 """As shares of the drive's acceleration: from a carriage that coasts to one that always trails."""
 _RATTLE_TRAVEL_M = 0.06  # about one stroke
 _RATTLES = np.linspace(0.0, 2.6, 14)  # up to four times the camera's noise
+_RATTLE_VARIANCES = np.expm1(2 * _RATTLES) / 9  # over that of the noise; see `TERMS`
 _MOVED_SDS = 2.0  # a term that is off by less leaks little into another
 _STRAY_M = 0.025  # no fault that a rig can play with moves the marker so far within one track
 _MEDIAN_STEP_SDS = 1.665  # the median distance between two draws of a round normal
@@ -95,27 +96,29 @@ def measure(spec: RigSpec, track: Track, near: Placement, baseline: Baseline, sh
     from_rest = path - _resting_place(spec)
     belts = ((1 + 1j) / 2, (1 - 1j) / 2) if drive.coupled else (1 + 0j, 1j)
     plays, unknown = _play_columns(steps, path, belts, drive.max_accel_m_s2)
-    columns = np.array([1 + 0 * path, 1j + 0 * path, -velocity, from_rest, stretch, *unknown])
-    at_exposure = _interpolator(exposed, times)
-    columns, plays = at_exposure(columns), at_exposure(plays)
-    designs = np.array([[*columns[:_PLAY], play, *columns[_PLAY:], gap] for play in plays])
-    travel = at_exposure(np.cumsum(np.abs(np.diff(path, prepend=path[0]))))
-    normal, log_scale = _normal_equations(designs, travel, noise)
+    terms = 1 + 0 * path, 1j + 0 * path, -velocity, from_rest, plays[0], stretch, *unknown
+    columns = _interpolated(exposed, times, np.array([*terms, *plays[1:]]))
+    travel = np.interp(exposed, times, np.cumsum(np.abs(np.diff(path, prepend=path[0]))))
+    normal, log_scale = _normal_equations(np.vstack([columns, gap]), travel, noise)
+    # One design for each friction: its own column for the play, and then the data.
+    designs = np.tile([*range(len(terms)), -1], (len(plays), 1))
+    designs[1:, _PLAY] = range(len(terms), len(columns))
+    normal = normal[:, designs[:, :, None], designs[:, None, :]]
 
     known = {name: usual(baseline, name, shot) for name in _LINEAR}
     play = math.hypot(known["play"].value if known["play"] else 0.0, TERMS["play"].scatter)
     widths = np.array([*(TERMS[n].widest for n in _LINEAR), _STRETCH_S2, *[play] * len(unknown)])
     origin = np.pad([*near.offset, near.lag_s], (0, len(widths) - 3))
-    means, sds, evidence = _solve(normal, 0 * origin, widths)
-    design, size = np.unravel_index((evidence + log_scale).argmax(), evidence.shape)
-    normal, means, sds = normal[design], means[design, size], sds[design, size]
+    evidence = _evidence(normal, 0 * origin, widths) + log_scale[:, None]
+    size, design = np.unravel_index(evidence.argmax(), evidence.shape)
+    normal = normal[:, design]
+    means, sds = _solve(normal[size], widths)
     found = {"play": (float(means[_PLAY]), float(sds[_PLAY]))}
     if means[_PLAY] > play + sds[_PLAY]:
         # With more play than usual, the carriage's place in it is less certain too.
         widths[-len(unknown) :] = means[_PLAY]
-        means, sds, evidence = _solve(normal, 0 * origin, widths)
-        size = (evidence + log_scale).argmax()
-        means, sds = means[size], sds[size]
+        evidence = _evidence(normal, 0 * origin, widths) + log_scale
+        means, sds = _solve(normal[evidence.argmax()], widths)
     values = (origin + means).tolist()
     found = dict(zip(_LINEAR, zip(values, sds.tolist(), strict=True), strict=False)) | found
     found = {name: each for name, each in found.items() if each[1] < TERMS[name].widest / 3}
@@ -127,7 +130,7 @@ def measure(spec: RigSpec, track: Track, near: Placement, baseline: Baseline, sh
         if expected and abs(values[index] - expected.value) < _MOVED_SDS * sds[index]:
             centre[index] = expected.value - origin[index]
             widths[index] = math.hypot(expected.sd, TERMS[name].scatter)
-    evidence = _solve(normal, centre, widths)[2] + log_scale
+    evidence = _evidence(normal, centre, widths) + log_scale
     chances = np.exp(evidence - evidence.max())
     chances /= chances.sum()
     if travel[-1] > 2 * _RATTLE_TRAVEL_M:
@@ -241,12 +244,12 @@ def _resting_place(spec: RigSpec) -> complex:
     return complex(workspace.low[0], workspace.centre[1])
 
 
-def _interpolator(wanted: Array, times: Array) -> Callable[[NDArray[Any]], NDArray[Any]]:
-    """Linear interpolation along the last axis, for many columns that share their times."""
+def _interpolated(wanted: Array, times: Array, rows: Points) -> Points:
+    """Linear interpolation of many rows that share their times."""
     place = np.interp(wanted, times, np.arange(len(times)))
     before = np.minimum(place.astype(int), len(times) - 2)
     share = place - before
-    return lambda values: values[..., before] * (1 - share) + values[..., before + 1] * share
+    return np.asarray(rows[:, before] * (1 - share) + rows[:, before + 1] * share)
 
 
 def _play_columns(
@@ -283,27 +286,33 @@ def _slack(steps: Array, moves: Array, friction: float) -> Array:
     return np.asarray(np.array(places) / (2 * _HALF_PLAY_M))
 
 
-def _normal_equations(designs: Points, travel: Array, noise: float) -> tuple[Array, Array]:
-    """Generalised least squares for each design and size of rattle; the data is the last column.
+def _normal_equations(rows: Points, travel: Array, noise: float) -> tuple[Array, Array]:
+    """Generalised least squares: the products of all rows, for each size of rattle.
 
     Also gives the part of each size's log likelihood that does not depend on the data.
     """
     knots = np.arange(-0.5, travel[-1] / _RATTLE_TRAVEL_M + 1, 0.5)
     bells = np.exp(-2 * (travel[:, None] / _RATTLE_TRAVEL_M - knots) ** 2)
-    modes, gains, _ = np.linalg.svd(bells / np.linalg.norm(bells, axis=1)[:, None], False)
-    power = np.outer(np.expm1(2 * _RATTLES) / 9, gains**2)
-    seen = designs @ modes
-    damped = seen.conj()[:, None] * (power / (1 + power))[:, None]
-    rattling = damped @ seen.transpose(0, 2, 1)[:, None]
-    whole = (designs.conj() @ designs.transpose(0, 2, 1))[:, None]
-    return (whole - rattling).real / noise**2, -np.log1p(power).sum(axis=1)
+    bells /= np.sqrt((bells * bells).sum(axis=1, keepdims=True))
+    # The rattle's covariance has low rank, so Woodbury's identity inverts it for every size.
+    gains, modes = np.linalg.eigh(bells.T @ bells)
+    inflation = 1 + np.outer(_RATTLE_VARIANCES, gains)
+    axes = np.array([rows.real, rows.imag])
+    seen, whole = np.hstack(axes @ (bells @ modes)), (axes @ axes.transpose(0, 2, 1)).sum(axis=0)
+    damping = np.tile(_RATTLE_VARIANCES[:, None] / inflation, 2)
+    return (whole - seen * damping[:, None] @ seen.T) / noise**2, -np.log(inflation).sum(axis=1)
 
 
-def _solve(normal: Array, centre: Array, widths: Array) -> tuple[Array, Array, Array]:
-    """Under a normal prior: each fit's means, their standard deviations, and its log evidence."""
-    precision = normal[..., :-1, :-1] + np.diag(widths**-2)
-    covariance, pull = np.linalg.inv(precision), normal[..., :-1, -1] + centre / widths**2
-    means = (covariance @ pull[..., None])[..., 0]
-    misfit = normal[..., -1, -1] - (means * pull).sum(axis=-1)
-    sds = np.sqrt(covariance.diagonal(axis1=-2, axis2=-1))
-    return means, sds, -(misfit + np.linalg.slogdet(precision)[1]) / 2
+def _evidence(normal: Array, centre: Array, widths: Array) -> Array:
+    """The log evidence of each fit under a normal prior, up to a constant. The data comes last."""
+    prior = np.column_stack([np.eye(len(widths)), centre]) / widths[:, None]
+    precision = normal + prior.T @ prior
+    precision[..., -1, -1] += 1.0  # or data with no noise at all would make it singular
+    pivots = np.linalg.cholesky(precision).diagonal(axis1=-2, axis2=-1)
+    return np.asarray(-(pivots[..., -1] ** 2) / 2 - np.log(pivots[..., :-1]).sum(axis=-1))
+
+
+def _solve(normal: Array, widths: Array) -> tuple[Array, Array]:
+    """One fit's means and their standard deviations, under a normal prior about zero."""
+    covariance = np.linalg.inv(normal[:-1, :-1] + np.diag(widths**-2))
+    return covariance @ normal[:-1, -1], np.sqrt(covariance.diagonal())

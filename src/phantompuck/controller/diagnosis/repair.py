@@ -12,6 +12,7 @@ from phantompuck.controller.aiming import Strategy
 from phantompuck.controller.aiming.model import RECENT_SHOTS, AimModel
 from phantompuck.controller.aiming.reading import Reading, read_shot
 from phantompuck.controller.cap.clauses import Atom
+from phantompuck.controller.cap.history import FIRM
 from phantompuck.controller.cap.isolation import Diagnosis
 from phantompuck.controller.diagnosis import mechanism, residuals, wording
 from phantompuck.controller.diagnosis.cases import NEXT_REMEDY, Case, Change
@@ -79,7 +80,7 @@ class Model:
             track = replace(track, paddle_stepped=track.paddle_stepped + self.slip.metres)
             shot = replace(shot, strike=shot.strike and shot.strike.slipped(self.slip.metres))
         noise_m = self.aim.spec.camera.noise_m
-        reading = read_shot(self.aim.strategy.theory, noise_m, shot.strike, track)
+        reading = read_shot(self.aim.theory, noise_m, shot.strike, track)
         spec, near = self.aim.spec, reading.placement and reading.placement.placement
         samples = mechanism.measure(spec, track, near, self.baseline, number) if near else {}
         scores = self.aim.score(reading)
@@ -121,13 +122,13 @@ class Model:
 def release(model: Model, log: FaultLog) -> Model:
     """Learn from each held shot that has no surprise left unexplained and tried no suspect.
 
-    A wide miss with nothing else amiss is held for one track only. Or the aim would never learn
-    from the shots in which it is worst.
+    An odd touch or a wide miss with nothing else amiss is held for one track only. Or the aim
+    would never learn from the shots in which it is worst.
     """
     suspects = log.suspects
 
     def is_kept(held: Held) -> bool:
-        excused = {"aim"} if held.entry.time < log.time else set()
+        excused = residuals.OF_TOUCH if held.entry.time < log.time else set()
         return bool(held.unexplained - excused) or not held.entry.tried.isdisjoint(suspects)
 
     kept = tuple(filter(is_kept, model.held))
@@ -175,6 +176,12 @@ def apply(model: Model, log: FaultLog, change: Change) -> Model:
 
 def provisional(model: Model, log: FaultLog, diagnoses: Mapping[Atom, Diagnosis]) -> Model | None:
     """The model to aim by while there are suspects: as if their plausible causes were repaired."""
+    # In a game, two odd touches in a row are common, and too few to fit the contact from.
+    diagnoses = {
+        concept: each
+        for concept, each in diagnoses.items()
+        if each.concept not in residuals.OF_TOUCH or log.histories[concept].evidence.weight >= FIRM
+    }
     if not diagnoses:
         return None
     since = min(log.histories[concept].evidence.since for concept in diagnoses)

@@ -50,6 +50,7 @@ _MECHANISM = {
 OF_MECHANISM = {*_MECHANISM.values(), "paddle_in_place", "corners_in_place"} - {"contact_steady"}
 """While one of these is in question, a track's samples may be untrue of the mechanism. The touches'
 scatter is always learned, or a mild rise would stay suspect, and hold shots back, for ever."""
+OF_TOUCH = {"contact", "contact_steady", "aim"}
 
 
 class Check(NamedTuple):
