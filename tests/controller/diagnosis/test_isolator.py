@@ -86,9 +86,9 @@ def test_one_shot_changes_nothing_however_bad():
     [
         (2, ["paddle_in_place", "aim"], "lost-steps"),
         (2, ["paddle_in_place", "corners_in_place", "aim"], "camera-moved"),
-        (5, ["pace", LEFT, "contact"], "weak-air"),
+        (8, ["pace", LEFT, "contact"], "weak-air"),
         (5, ["pace", "level(along)"], "tilt"),
-        (5, [LEFT, "aim"], "dead-rail"),
+        (8, [LEFT, "aim"], "dead-rail"),
         (4, [LEFT, RIGHT], "new-puck"),
         (5, ["contact"], "worn-paddle"),
         (5, ["aim"], "unexplained"),

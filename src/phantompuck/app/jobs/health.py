@@ -8,6 +8,7 @@ from typing import Any
 from phantompuck.app.state import existing
 from phantompuck.app.store import Archive, Basis, Store
 from phantompuck.app.store.resuming import NO_CASE, memory_in
+from phantompuck.controller.diagnosis.wording import subject
 from phantompuck.controller.learner import Learner
 from phantompuck.core.errors import BadInput
 from phantompuck.core.spec import RigSpec
@@ -30,8 +31,9 @@ class Health:
     def as_text(self) -> str:
         if self.is_blank:
             return f"No fault is known, since nothing is stored in {self.folder} yet."
-        reasons = ", ".join(f"{count} for {concept}" for concept, count in self.held.most_common())
-        held = f"Shots held back from learning: {reasons or 'none'}."
+        parts = Counter(subject(concept).lower() for concept in self.held.elements())
+        reasons = ", ".join(f"{part} {count}" for part, count in parts.most_common())
+        held = f"Shots held back from learning, by what looked wrong: {reasons or 'none'}."
         replayed = (
             f"Found in a replayed track, {revision['cause']}. {revision['action']}"
             for revision in self.revisions

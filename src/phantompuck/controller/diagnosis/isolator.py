@@ -37,7 +37,7 @@ LONGEST_WAIT = 20
 STALE_AFTER = 40
 """Play does not reach a concept that has gone untried for so many tracks: it is not waited for."""
 EXAMPLES = 8
-"""A local fault is described from so many failures. Places and speeds go together, and the steps
+"""A fault that may be local is described from so many failures. Places and speeds go together, and the steps
 in which they are named are coarse, so with fewer one often passes for the other."""
 CLEAR_WEIGHT = CONDITION_COST / 2
 """The weight from which one trial counts as a failure, or as a success."""
@@ -153,13 +153,16 @@ def _is_absorbed(log: FaultLog, theory: RigTheory, fault: Fault) -> bool:
 
 
 def _needs_examples(log: FaultLog, theory: RigTheory, fault: Fault) -> bool:
-    """Whether it is too soon to describe a local fault, or to tell a shift from its tolerance."""
+    """Whether it is too soon to say where a fault shows, or to tell a shift from its tolerance."""
     trials, shift = _failing_run(log, fault.concept, fault.base)
     if sum(trial.weight(shift) > CLEAR_WEIGHT for trial in trials) >= EXAMPLES:
         return False
     mean, margin = _mean_shift(log, fault.concept)
     tolerance = theory.number("tolerance", fault.concept)
-    return abs(mean) - margin < tolerance < abs(mean) if tolerance else all(fault.where)
+    if tolerance:
+        return abs(mean) - margin < tolerance < abs(mean)
+    is_known = _is_return(log, fault.concept) and not all(fault.where)
+    return fault.assumption in theory.fault_model.local and not is_known
 
 
 def _mean_shift(log: FaultLog, concept: Atom) -> tuple[float, float]:
