@@ -37,8 +37,8 @@ LONGEST_WAIT = 20
 STALE_AFTER = 40
 """Play does not reach a concept that has gone untried for so many tracks: it is not waited for."""
 EXAMPLES = 8
-"""A fault that may be local is described from so many failures. Places and speeds go together, and the steps
-in which they are named are coarse, so with fewer one often passes for the other."""
+"""A fault that may be local is described from so many failures. With fewer, a part passes for the
+whole, or a place for a speed, since fast bounces tend to be in one place."""
 CLEAR_WEIGHT = CONDITION_COST / 2
 """The weight from which one trial counts as a failure, or as a success."""
 REDESCRIBE_EVERY = 10
