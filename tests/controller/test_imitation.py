@@ -20,7 +20,7 @@ from phantompuck.hal.simulated import simulated
 from phantompuck.sim import Hidden
 
 SPEC = load_spec("sim")
-DOUBLE_BANK = (-2.0, 2.75)
+DOUBLE_BANK = (-2.0, 2.68)
 DEEP_LEFT, UP_RIGHT = PuckState(0, 0.2, 0.4, 0, 0), PuckState(0, 0.35, 0.2, 0, 0)
 
 

@@ -1,4 +1,4 @@
-"""The goal detector: a goal is a puck that vanishes into a goal's mouth."""
+"""The goals: which shots pass between the posts, and when a puck that vanished has gone in."""
 
 import math
 
@@ -6,6 +6,43 @@ from phantompuck.controller.estimation import PuckState, Rail, TableModel, reach
 from phantompuck.controller.estimation.flight import Arrival
 
 BLIND_FRAMES = 3  # may be lost between the last sight of the puck and the goal
+MOUTH_RADII = 0.4
+POST_RADII = (0.78, 0.57)
+"""A puck that clips a post may glance in, and more easily off the far post than the near one. For
+a rigid post with a usual restitution, the shots that go in are centred on a line `MOUTH_RADII` in
+front of the posts. They clear the posts by a margin that has a fixed part and a part for the slope.
+"""
+POST_SD_M = 0.006  # real posts differ from that
+
+
+def slope_of(velocity: complex) -> float:
+    """How far a puck moves in y for each metre along the table, whichever way it is going."""
+    return velocity.imag / max(abs(velocity.real), 1e-9)
+
+
+def opening(table: TableModel, slope: float) -> float:
+    """How far to either side of a goal's middle a shot with this slope may be, and go in."""
+    margin = table.puck_radius_m * math.hypot(POST_RADII[0], POST_RADII[1] * slope)
+    return max(table.goal_width_m / 2 - margin, 0.0)
+
+
+def best_offset(table: TableModel, depth_m: float, slope: float) -> float:
+    """The offset in y, `depth_m` short of the posts, of a shot through the opening's middle."""
+    return slope * (MOUTH_RADII * table.puck_radius_m - depth_m)
+
+
+def chance_in(table: TableModel, offset: complex, slope: float, sd: float = 0.0) -> float:
+    """That a puck goes in from `offset` (depth + iy) off a goal's middle. `sd` is that of its y."""
+    miss = offset.imag - best_offset(table, offset.real, slope)
+    return within(miss, opening(table, slope), sd + POST_SD_M)
+
+
+def on_target(table: TableModel, puck: PuckState) -> Arrival | None:
+    """An incoming puck's arrival at the robot's goal, if it is likely to go in."""
+    if (arrival := reach(table, puck, 0.0)) is None:
+        return None
+    offset = arrival.state.place - 1j * table.width_m / 2
+    return arrival if chance_in(table, offset, slope_of(arrival.state.velocity)) > 0.5 else None
 
 
 def goal_entered(table: TableModel, last: PuckState, frame_s: float) -> Rail | None:
@@ -13,12 +50,11 @@ def goal_entered(table: TableModel, last: PuckState, frame_s: float) -> Rail | N
     end = Rail.NEAR if last.x < table.length_m / 2 else Rail.FAR
     depth = last.x if end is Rail.NEAR else table.length_m - last.x
     beside = max(abs(last.y - table.width_m / 2) - table.goal_width_m / 2, 0.0)
-    within = table.puck_radius_m + abs(last.velocity) * BLIND_FRAMES * frame_s
-    return end if table.goal_width_m and math.hypot(max(depth, 0.0), beside) <= within else None
+    unseen = table.puck_radius_m + abs(last.velocity) * BLIND_FRAMES * frame_s
+    return end if table.goal_width_m and math.hypot(max(depth, 0.0), beside) <= unseen else None
 
 
-def on_target(table: TableModel, puck: PuckState, margin_m: float = 0.0) -> Arrival | None:
-    """An incoming puck's arrival at the robot's goal, if it is `margin_m` inside the posts."""
-    arrival = reach(table, puck, 0.0)
-    half = table.goal_width_m / 2 - margin_m
-    return arrival if arrival and abs(arrival.state.y - table.width_m / 2) < half else None
+def within(mean: float, half: float, sd: float) -> float:
+    """The chance that a normal variable lies within `half` of zero."""
+    scale = sd * math.sqrt(2)
+    return max(math.erf((half - mean) / scale) + math.erf((half + mean) / scale), 0.0) / 2

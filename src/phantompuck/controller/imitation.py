@@ -16,7 +16,7 @@ from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.cap.clauses import Facts, elaborate, parse, split
 from phantompuck.controller.cap.imitation import Match, Skill
 from phantompuck.controller.estimation import Bounce, TableModel
-from phantompuck.controller.goals import on_target
+from phantompuck.controller.goals import on_target, opening
 from phantompuck.controller.shot import Shot
 
 PATIENCE = 4  # misses that make an exception; chance alone gives so many once in 16, at even odds
@@ -55,6 +55,15 @@ class CopiedShot:
             lane = _LANES.get(split(match.action)[1])
             if lane and len(match.missing) <= FURTHEST_MATCH:
                 yield lane, match
+
+
+def route_name(lane: Lane) -> str:
+    """What players call a shot, whichever side it starts on."""
+    count = len(lane.sides)
+    if lane.is_backward:
+        return f"end-rail bank{f' with {count} side rail' * (count > 0)}{'s' * (count > 1)}"
+    names = "direct shot", "bank shot", "double bank", "triple bank"
+    return names[count] if count < len(names) else f"{count}-rail bank"
 
 
 def zone(table: TableModel, x: float, y: float) -> Facts:
@@ -106,7 +115,7 @@ def _tried(copy: CopiedShot, table: TableModel, strike: Strike, outcome: Outcome
     match = dict(copy.matches(zone(table, strike.puck.x, strike.puck.y))).get(strike.aim.lane)
     if match is None:
         return copy
-    room = table.goal_width_m / 2 - table.puck_radius_m
+    room = opening(table, 1.0)
     worked = outcome.rails == strike.aim.lane.rails and abs(outcome.y - strike.aim.target_y) < room
     # Once it has worked from such a place, a miss there is a matter of aim.
     is_proven = copy.skill.successes and match.situation <= copy.skill.harmless

@@ -65,13 +65,16 @@ class OpponentReport:
     speed_m_s: float | None
     """Their paddle's, when they hurry."""
     stance: Vec | None
-    """Their mean place when a shot comes."""
+    """Their usual place when a shot comes."""
     stance_after_feint: Vec | None
     direct_shots: int
     bank_shots: int
     """These two count their recent shots that were on target."""
     shots: tuple[ShotTally, ...]
     """The robot's own, by kind."""
+    comes_out_m_s: float | None = None
+    """They leave their goal to meet a puck that moves along the table more slowly than this."""
+    best_feint: str | None = None
 
     def in_words(self) -> list[str]:
         lines = []
@@ -86,6 +89,10 @@ class OpponentReport:
         if self.stance and self.stance_after_feint:
             drawn = math.dist(self.stance, self.stance_after_feint)
             lines.append(f"A feint moves them by {drawn * 100:.0f} cm.")
+        if self.best_feint:
+            lines.append(f"The {self.best_feint} works best.")
+        if self.comes_out_m_s:
+            lines.append(f"Comes out for a puck that is slower than {self.comes_out_m_s:.1f} m/s.")
         if on_target := self.direct_shots + self.bank_shots:
             lines.append(f"Banks {self.bank_shots} of their last {on_target} shots on target.")
         for kind, tries, goals in sorted(self.shots, key=lambda tally: -tally.goals)[:3]:

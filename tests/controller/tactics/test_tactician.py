@@ -167,9 +167,10 @@ def test_it_obeys_the_fault_log(orders, lanes):
 
 
 def test_it_plays_a_copied_shot_when_its_own_have_failed():
-    place = zone(TableModel.nominal(load_spec("sim")), *SERVE)
-    rink = Rink(orders=Orders(repertoire={place: (Lane("left-right"),)}))
-    rink.player.opponent.form = lambda kind: 1.0 if kind.rails == 2 else 0.01
+    table = TableModel.nominal(load_spec("sim"))
+    zones = [zone(table, x, y) for x in (0.1, 0.4) for y in (0.1, 0.5)]
+    rink = Rink(orders=Orders(repertoire=dict.fromkeys(zones, (Lane("left-right"),))))
+    rink.player.opponent.form = lambda kind: 1.0 if kind.route == "double bank" else 0.01
     rink.sim.serve(SERVE)
     assert rink.run(3.0, lambda _: rink.goals)
     aim = last_strike(rink).aim

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from phantompuck.controller.aiming import Aim, Lane, Strike
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.estimation import PuckState, fly
+from phantompuck.controller.goals import best_offset
 from phantompuck.controller.planning.rollout import rollout
 from phantompuck.controller.planning.world import SLOW_M_S, WorldModel
 from phantompuck.controller.player import Move
@@ -66,9 +67,9 @@ def _heading(velocity: complex, way: complex, speed: float, gain: float) -> comp
 
 
 def goal_centre(theory: Theory, lane: Lane, puck: PuckState) -> float:
-    """The target from which the puck goes on to pass midway between the posts, a radius later."""
-    middle = theory.field.centre[1]
-    return middle - last_slope(theory, lane, puck) * theory.contact.puck_radius
+    """The target from which the puck goes on through the middle of the goal's opening."""
+    slope = last_slope(theory, lane, puck)
+    return theory.field.centre[1] + best_offset(theory.table, theory.contact.puck_radius, slope)
 
 
 def last_slope(theory: Theory, lane: Lane, puck: PuckState) -> float:
@@ -94,7 +95,7 @@ def _aimed(world: WorldModel, like: Strike, keep_depth: bool = False) -> Move | 
     if keep_depth and puck.vx < -SLOW_M_S:
         # The first speeds were rough. To keep the moment would send the paddle after the error.
         puck = fly(table, world.estimate.state, puck.time + (like.puck.x - puck.x) / puck.vx)
-    if strike := world.situation.strategy.decide(like.aim, puck, near=like.angle):
+    if strike := world.situation.strategy.decide(like.aim, puck, near=like.angle - like.correction):
         plan = world.theory.plan(strike)
         return Move(
             "strike", Plan(plan.position, plan.velocity, plan.time, world.limits.speed), strike

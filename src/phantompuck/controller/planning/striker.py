@@ -1,7 +1,8 @@
 """Carries out strokes, for any player that chooses them.
 
 Choosing a stroke takes longer than all the rest of a step, so it is done between frames, for the
-moment of the next one. That frame then only corrects the stroke, or drops it.
+moment of the next one. That frame then only corrects the stroke, or drops it. While the puck keeps
+its course, the choice stands.
 """
 
 from abc import ABC, abstractmethod
@@ -11,7 +12,7 @@ from dataclasses import replace
 from phantompuck.controller.estimation import Estimate, PuckState, fly
 from phantompuck.controller.planning.rollout import rollout
 from phantompuck.controller.planning.strike import Stroke, under_way_at
-from phantompuck.controller.planning.world import Sent, WorldModel
+from phantompuck.controller.planning.world import Sent, WorldModel, has_changed
 from phantompuck.controller.player import Move, Situation
 from phantompuck.controller.stillness import Stillness
 from phantompuck.core.geometry import vec
@@ -22,21 +23,23 @@ from phantompuck.core.spec import RigSpec
 CREEP_M_S = 0.05  # a slower puck is taken to be at rest, if its speed may be mere noise
 BLIND_FRAMES = 4  # after a contact, the rollout predicts the puck better than so few readings
 ROLLOUT_SD_M_S = 0.04  # and this is its error
-SEARCH_FRAMES = 2  # how often to look for a stroke; no option comes and goes faster
-REVIEW_FRAMES = 3  # how often to roll out a waiting stroke again
+SEARCH_S = 0.022  # the least time between two searches; no option comes and goes faster
 
 
 class Striker(ABC):
     """A `Player`. A subclass says which stroke to make, and where to be when there is none."""
 
     def __init__(self, spec: RigSpec) -> None:
-        self.frames, self.still, self._frame_s = 0, Stillness(), 1 / spec.camera.fps
+        self.still, self._frame_s = Stillness(), 1 / spec.camera.fps
         self._sent: deque[Sent] = deque()
         self._last: tuple[Situation, Estimate | None, Plan] | None = None
         self._stroke: Stroke | None = None
         self._expected: tuple[PuckState, float, float] | None = None
         """At the stroke's contact: the puck, how far off it may be, and `under_way_at`."""
         self._struck: PuckState | None = None  # the puck as the last stroke should have left it
+        self._planned_for: PuckState | None = None
+        self._world: WorldModel | None = None
+        self._sent_plan: Plan | None = None
 
     @abstractmethod
     def choose(self, world: WorldModel, current: Stroke | None) -> Stroke | None:
@@ -56,8 +59,11 @@ class Striker(ABC):
         return situation.limits
 
     def world(self, situation: Situation, puck: Estimate, ahead_s: float = 0.0) -> WorldModel:
-        now = situation.now + ahead_s
-        return WorldModel(situation, puck, self.limits(situation), self._sent, now)
+        now, last = situation.now + ahead_s, self._world
+        self._world = WorldModel(situation, puck, self.limits(situation), self._sent, now)
+        if last and last.estimate is puck:
+            self._world.reuse_forecast(last)
+        return self._world
 
     def believed(self, situation: Situation, puck: Estimate) -> Estimate:
         """The filter's estimate, except where something better is known."""
@@ -69,7 +75,6 @@ class Striker(ABC):
 
     def act(self, situation: Situation) -> Move:
         self.prepare()
-        self.frames += 1
         self.still.watch(situation)
         puck = situation.puck and self.believed(situation, situation.puck)
         move = self._corrected(situation, puck) if puck else None
@@ -84,7 +89,9 @@ class Striker(ABC):
             return
         (situation, puck, plan), self._last, stroke = self._last, None, self._stroke
         now = situation.now + situation.limits.latency
-        self._sent.append((now, Follower(situation.limits, plan)))
+        if plan is not self._sent_plan:
+            self._sent.append((now, Follower(situation.limits, plan)))
+            self._sent_plan = plan
         while len(self._sent) > 1 and self._sent[1][0] <= situation.observation.time:
             self._sent.popleft()
         self.learn(situation)
@@ -94,14 +101,20 @@ class Striker(ABC):
         if stroke and soon > stroke.move.plan.time:
             self._follow_through(self.world(situation, puck), stroke.move)
         elif stroke and self._expected:
-            is_due = self.frames % REVIEW_FRAMES == 0 or puck.age_s <= REVIEW_FRAMES * self._frame_s
-            if is_due and soon < self._expected[-1]:
+            time_left = self._expected[-1] - soon
+            is_last_chance = time_left <= self._frame_s  # to choose again, before the run-up
+            if time_left > 0 and (is_last_chance or self._is_stale(puck.state)):
                 self._replan(self.world(situation, puck, self._frame_s))
-        elif self._expected or self.frames % SEARCH_FRAMES == 0:
+        elif self._expected or self._is_stale(puck.state):
             self._replan(self.world(situation, puck, self._frame_s))
 
+    def _is_stale(self, puck: PuckState) -> bool:
+        """Whether the last search is out of date."""
+        last = self._planned_for
+        return last is None or (puck.time - last.time > SEARCH_S and has_changed(last, puck))
+
     def _replan(self, world: WorldModel) -> None:
-        current = self._stroke
+        current, self._planned_for = self._stroke, world.estimate.state
         stroke = None if self.still.may_be_handled else self.choose(world, current)
         if current and not stroke:
             move = current.redo(world, current.move)

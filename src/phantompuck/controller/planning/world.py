@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from phantompuck.controller.estimation import Estimate
+from phantompuck.controller import goals
+from phantompuck.controller.estimation import Estimate, PuckState
 from phantompuck.controller.planning.forecast import Forecast
 from phantompuck.controller.player import Situation
 from phantompuck.core.geometry import Box, vec
@@ -16,8 +17,9 @@ WAITS_S = (0.2, 0.33, 0.52, 0.8)  # when a slow puck might be met; each 1.6 time
 SLOW_M_S = 0.6  # a slower puck stays in reach for most of those waits
 BOUNCE_SD_RAD = 0.03  # the scatter of fitted rails
 CORNER_SD_RAD = 0.2  # a centimetre's error on a corner's arc
-POST_SD_M = 0.006  # a puck that clips a post may go either way
 INDIRECT_GOAL = 0.4  # the chance of a goal that is predicted by way of a corner or a post
+SAME_COURSE_M = 0.008  # a forecast that moves by less is within a rollout's own error
+LONGEST_HOLD_S = 0.1  # by then the paddle and the opponent have moved, even if the puck has not
 
 Sent = tuple[float, Follower]
 """The rig time from which the drive followed a plan, and its model on that plan."""
@@ -39,6 +41,11 @@ class WorldModel:
     @cached_property
     def forecast(self) -> Forecast:
         return Forecast(self.theory, self.estimate.state, self.now + HORIZON_S)
+
+    def reuse_forecast(self, other: "WorldModel") -> None:
+        """Take over the forecast of a model of the same frame, if that has made one."""
+        if "forecast" in vars(other):
+            self.forecast = other.forecast
 
     @cached_property
     def puck(self) -> complex:
@@ -126,16 +133,24 @@ class WorldModel:
         return self.chance_in(self.forecast, self.puck_sd(arrival) if arrival else 0.0)
 
     def chance_in(self, forecast: Forecast, sd: float) -> float:
-        """Of a goal against the robot. A puck that clips a post often still goes in."""
-        half = self.half_mouth - self.theory.contact.puck_radius / 2
-        off = (forecast.at(forecast.arrival) - self.goal).imag if forecast.arrival else math.inf
-        return max(within(off, half, sd + POST_SD_M), INDIRECT_GOAL * (forecast.states[-1].x < 0))
+        """Of a goal against the robot, if the puck's arrival is known to `sd` metres."""
+        chance, table = 0.0, self.theory.table
+        if time := forecast.arrival:
+            # Any puck in front of the mouth counts, since the least touch may turn it straight in.
+            offset, slope = (
+                forecast.at(time) - self.goal,
+                goals.slope_of(forecast.velocity_at(time)),
+            )
+            chance = max(goals.chance_in(table, offset, each, sd) for each in (slope, 0.0))
+        return max(chance, INDIRECT_GOAL * (forecast.states[-1].x < 0))
 
 
-def within(mean: float, half: float, sd: float) -> float:
-    """The chance that a normal variable lies within `half` of zero."""
-    scale = sd * math.sqrt(2)
-    return max(math.erf((half - mean) / scale) + math.erf((half + mean) / scale), 0.0) / 2
+def has_changed(then: PuckState, now: PuckState) -> bool:
+    """Whether a plan that was made for the puck as it was `then` needs to be made again."""
+    elapsed = now.time - then.time
+    strayed = abs(now.place - then.place - then.velocity * elapsed)
+    turned = abs(now.velocity - then.velocity)
+    return elapsed > LONGEST_HOLD_S or strayed + turned * WAITS_S[0] > SAME_COURSE_M
 
 
 def _room(box: Box, point: complex, heading: complex) -> float:

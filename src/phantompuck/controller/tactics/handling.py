@@ -1,7 +1,6 @@
 """Trap and clear: strokes that are not shots, and that win a better puck to shoot.
 
-The usual trap leaves the puck drifting up and across the table. That is a feint: it draws a
-defender out of goal, and the shot then cuts back against the drift.
+A trap stops the puck dead, or leaves it drifting as one of the `feints`.
 """
 
 import cmath
@@ -14,18 +13,15 @@ from phantompuck.controller.planning.strike import Stroke
 from phantompuck.controller.planning.world import WorldModel
 from phantompuck.controller.player import Move
 from phantompuck.controller.tactics.difficulty import Style
+from phantompuck.controller.tactics.feints import Feint
 from phantompuck.core.geometry import dot, vec
 from phantompuck.core.motion import Plan
 from phantompuck.core.motion_law import COARSE_STEP_S
 
 LARGEST_SD = 0.35  # of the puck's forecast, in units of reach: with more, a stroke may miss it
 TRAP_DEPTHS = (0.95, 0.75)  # where to take the puck, of the depth that leaves it room to drift
-DRIFT_M_S = 0.41  # slow enough to wind up behind, and fast enough to look like a loose puck
-DRIFTING_M_S = (0.25, 0.7)  # the spread of real traps about that
-ACROSS_M_S = (0.18, 0.45)  # enough to move a defender, without reaching the side rail
-SHORTEST_DRIFT_S = 0.42  # the paddle needs this long to wind up behind the puck
-WING_SHARE = 0.1  # how far past the middle the puck drifts, of the table's width
-HARD_STROKE_M_S = 2.45  # a harder one would start so far back that the defender is not out yet
+DRIFTING_M_S = (0.12, 1.15)  # up the table: a slower puck is not worth waiting for
+SETTLE_S = 0.12  # after a touch: to follow through, to brake, and to see where the puck has gone
 TRAPPED_M_S = 0.3  # the error in the puck's velocity that still leaves it playable
 NEEDLESS_M_S = 0.15  # a smaller change of the puck's velocity is within a stroke's own error
 CLEAR_M_S = (0.7, 0.3)  # firm, or else slow enough to ease the puck along a rail
@@ -33,31 +29,35 @@ CLEAR_SPARE_S = 0.15  # to get round the puck
 TRIES = 3  # rollouts in one frame, which bounds its time
 
 
-def drift_line(world: WorldModel) -> float:
+def drift_line(world: WorldModel, feint: Feint) -> float:
     """The furthest forward that the puck can still be struck hard, at the usual angle."""
-    braking = min(world.limits.speed, HARD_STROKE_M_S) ** 2 / (2 * world.limits.acceleration)
-    return world.limits.workspace.high[0] - braking + 0.8 * world.reach
+    return world.limits.workspace.high[0] - _braking_m(world, feint) + 0.8 * world.reach
 
 
-def drift_ends(world: WorldModel, style: Style) -> float | None:
+def drift_ends(world: WorldModel, feint: Feint) -> float | None:
     """When a puck that is drifting up the table gets to the drift line, if one is."""
-    (slowest, fastest), line = DRIFTING_M_S, drift_line(world)
+    (slowest, fastest), line = DRIFTING_M_S, drift_line(world, feint)
     speed = world.forecast.velocity_at(world.now).real
-    if not (style.all_shots and slowest < speed < fastest and world.puck.real < line):
+    if not (slowest < speed < fastest and world.puck.real < line):
         return None
     time = world.now + (line - world.puck.real) / speed
     time += (line - world.forecast.at(time).real) / speed
     return time if time < world.forecast.end else None
 
 
-def trap(world: WorldModel, style: Style) -> Stroke | None:
-    """Take the puck with a soft stroke, giving way if need be, so that it drifts or lies dead."""
-    furthest = drift_line(world) - DRIFT_M_S * SHORTEST_DRIFT_S
-    lines = [max(share * furthest, world.home.real + world.reach) for share in TRAP_DEPTHS]
-    for time in world.intercepts(lines, LARGEST_SD * world.reach):
-        move = _cushion(style, world, time) if world.forecast.at(time).real < furthest else None
-        if move and _holds(style, world, move):
-            return Stroke(move, partial(_cushion_again, style), partial(_holds, style))
+def trap(world: WorldModel, feint: Feint | None) -> Stroke | None:
+    """Take the puck with a soft stroke, giving way if need be. With no `feint`, stop it dead."""
+    room = world.limits.workspace.centre[0]
+    if feint:
+        room = drift_line(world, feint) - feint.drift_m_s * _wind_up_s(
+            world, feint, 2 * world.reach
+        )
+    lines = {max(share * room, world.home.real + world.reach) for share in TRAP_DEPTHS}
+    for time in world.intercepts(sorted(lines, reverse=True), LARGEST_SD * world.reach):
+        has_room = feint is None or _wanted(feint, world, time).real > DRIFTING_M_S[0]
+        move = _cushion(feint, world, time) if has_room else None
+        if move and _holds(feint, world, move):
+            return Stroke(move, partial(_cushion_again, feint), partial(_holds, feint))
     return None
 
 
@@ -69,10 +69,10 @@ def clear(world: WorldModel, style: Style, attempt: int) -> Stroke | None:
     return Stroke(move, _unchanged, _is_safe) if move else None
 
 
-def _cushion(style: Style, world: WorldModel, time: float) -> Move | None:
+def _cushion(feint: Feint | None, world: WorldModel, time: float) -> Move | None:
     """The stroke at `time` that gives the puck the wanted velocity."""
     puck, contact = world.forecast.state_at(time), world.theory.contact
-    wanted = _wanted(style, world, time)
+    wanted = _wanted(feint, world, time)
     change = wanted - puck.velocity
     if abs(change) < NEEDLESS_M_S or change.real < 0:
         return None
@@ -84,28 +84,41 @@ def _cushion(style: Style, world: WorldModel, time: float) -> Move | None:
     return Move("trap", Plan(vec(place), vec(push), time, world.limits.speed))
 
 
-def _cushion_again(style: Style, world: WorldModel, move: Move) -> Move | None:
-    return _cushion(style, world, move.plan.time)
+def _cushion_again(feint: Feint | None, world: WorldModel, move: Move) -> Move | None:
+    return _cushion(feint, world, move.plan.time)
 
 
-def _wanted(style: Style, world: WorldModel, time: float) -> complex:
-    """The velocity that takes the puck over the middle, and to the drift line at `DRIFT_M_S`."""
-    table, place, (least, most) = world.theory.table, world.forecast.at(time), ACROSS_M_S
+def _wanted(feint: Feint | None, world: WorldModel, time: float) -> complex:
+    """The velocity that takes the puck across and up to the drift line, for a feint."""
+    if feint is None:
+        return 0j
+    table, place = world.theory.table, world.forecast.at(time)
     off = place.imag - world.goal.imag
-    seconds = max((drift_line(world) - place.real) / DRIFT_M_S, SHORTEST_DRIFT_S)
-    across = min(max((abs(off) + WING_SHARE * table.width_m) / seconds, least), most)
-    velocity = complex(DRIFT_M_S, -math.copysign(across, off))
-    return style.all_shots * (
-        velocity - seconds * complex(*table.acceleration(vec(place), vec(velocity)))
-    )
+    wing = world.limits.workspace.high[1] - world.goal.imag - world.reach
+    across = -off - math.copysign(wing, off) * feint.past_middle
+    way = complex(drift_line(world, feint) - place.real, across)
+    seconds = max(way.real / feint.drift_m_s, _wind_up_s(world, feint, abs(across)))
+    return way / seconds - seconds * complex(*table.acceleration(vec(place), vec(way / seconds)))
 
 
-def _holds(style: Style, world: WorldModel, move: Move) -> bool:
+def _braking_m(world: WorldModel, feint: Feint) -> float:
+    """The distance in which the paddle stops after the shot at a drifting puck."""
+    limits = world.limits
+    return min(limits.speed**2 / (2 * limits.acceleration), feint.braking * world.reach)
+
+
+def _wind_up_s(world: WorldModel, feint: Feint, distance: float) -> float:
+    """The least time from a trap to the shot, if the paddle must move this far between them."""
+    ramp_s = math.sqrt(2 * _braking_m(world, feint) / world.limits.acceleration)
+    return SETTLE_S + world.limits.travel_time(distance) + ramp_s
+
+
+def _holds(feint: Feint | None, world: WorldModel, move: Move) -> bool:
     plan = move.plan
     if world.limits.clip(plan) is not plan or world.spare_time(plan) < -COARSE_STEP_S:
         return False
     result = rollout(world, plan)
-    error = result.forecast.legs[0].velocity - _wanted(style, world, plan.time)
+    error = result.forecast.legs[0].velocity - _wanted(feint, world, plan.time)
     return result.contact is not None and abs(error) < TRAPPED_M_S and not result.pinches
 
 

@@ -18,6 +18,16 @@ import numpy as np
 from phantompuck.controller.estimation import PuckState, Rail
 from phantompuck.controller.goals import goal_entered, on_target
 from phantompuck.controller.player import OpponentReport, ShotTally, Situation
+from phantompuck.controller.tactics.feints import FEINTS, Feint, FeintRecord
+from phantompuck.controller.tactics.habits import (
+    MEMORY,
+    PRIOR_SHOTS,
+    SAMPLES,
+    ComeOutSpeed,
+    Cues,
+    LastBounce,
+    Stance,
+)
 from phantompuck.core.geometry import vec
 from phantompuck.core.spec import RigSpec
 
@@ -25,12 +35,10 @@ REACTION_S = 0.18  # about the least that people need to respond to something th
 SPEED_M_S = 1.2  # a hand's, in a short move
 SHOT_SPEED_M_S = 5.0  # a firm shot; recorded games have few above 7.5
 WATCH_S = 0.5  # for how long after a strike their paddle is watched: the slowest have reacted
+TRACE_S = 4.0  # their trace is kept this long, which covers the slowest shot
 SPAN_S = 0.08  # speed is measured over this long, so that noise adds under 0.05 m/s
-SAMPLES = 16  # the quantiles are those of this many recent shots
 FEWEST_RESPONSES = 4  # for a median that one stray movement does not decide
-MEMORY = 0.99  # the weight that evidence keeps at each shot, so that it lasts a few minutes
 PRIOR_GOALS = 0.6  # a kind of shot is judged by its results once it should have scored this many
-PRIOR_SHOTS = 2  # each prior counts as this many shots
 SHOT_M_S = 1.0  # a slower puck from their half is not a shot
 
 
@@ -42,37 +50,13 @@ class Pace(enum.Enum):
 class Kind(NamedTuple):
     """Shots of one kind share their record against this opponent."""
 
-    rails: int
+    route: str
+    """As `route_name` gives it."""
     pace: Pace
     after_feint: bool
 
     def __str__(self) -> str:
-        route = ("direct shot", "bank shot", "double bank")[self.rails]
-        return f"{self.pace.name.lower()} {route}{' after a feint' * self.after_feint}"
-
-
-class Cues(NamedTuple):
-    """What is known, when a shot is chosen, about where the opponent will be."""
-
-    offset: complex  # theirs from home
-    velocity: complex  # theirs
-    puck_y: float  # at the strike, from the table's middle
-    puck_vy: float
-
-    def rows(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
-        """The regressors for their x, and for their y."""
-        offset, velocity, y, vy = self
-        return (1, offset.real, velocity.real, abs(y), abs(vy)), (
-            1,
-            offset.imag,
-            velocity.imag,
-            y,
-            vy,
-        )
-
-
-_CUE_SIZES = np.array([1.0, 0.1, 0.3, 0.1, 0.3])  # typical, in the order of `Cues.rows`
-_PRIOR_WEIGHTS = np.array([0.0, 0.7, 0.05, 0.0, 0.0])  # they carry on a little, and then go back
+        return f"{self.pace.name.lower()} {self.route}{' after a feint' * self.after_feint}"
 
 
 class Attempt(NamedTuple):
@@ -84,55 +68,31 @@ class Attempt(NamedTuple):
     chance: float  # by geometry, before the record of its kind
     cues: Cues
     passes_y: float  # where it passes them
-
-
-class Stance:
-    """Bayesian linear regression from `Cues` to their offset from home when a shot comes."""
-
-    def __init__(self, sd_m: float) -> None:
-        self.sd, self.recent = sd_m, deque[complex](maxlen=SAMPLES)
-        self._errors = deque([sd_m] * PRIOR_SHOTS, SAMPLES)
-        self._gram = np.zeros((2, len(_CUE_SIZES), len(_CUE_SIZES)))
-        self._moments = np.zeros((2, len(_CUE_SIZES)))
-        self._weights: list[list[float]] = [_PRIOR_WEIGHTS.tolist()] * 2
-
-    def predict(self, cues: Cues) -> complex:
-        pairs = zip(self._weights, cues.rows(), strict=True)
-        return complex(
-            *(sum(map(float.__mul__, weights, map(float, row))) for weights, row in pairs)
-        )
-
-    def learn(self, cues: Cues, found: complex) -> None:
-        self.recent.append(found)
-        self._errors.append(1.48 * abs((found - self.predict(cues)).imag))  # median to sd
-        self.sd, rows = statistics.median(self._errors), np.array(cues.rows())
-        self._gram = MEMORY * self._gram + rows[:, :, None] * rows[:, None, :]
-        self._moments = MEMORY * self._moments + rows * np.array(vec(found))[:, None]
-        precision = PRIOR_SHOTS * _CUE_SIZES**2
-        moments = (self._moments + precision * _PRIOR_WEIGHTS)[..., None]
-        self._weights = np.linalg.solve(self._gram + np.diag(precision), moments)[..., 0].tolist()
+    bounce: LastBounce | None = None
+    feint: Feint | None = None  # the one that set it up
 
 
 class OpponentModel:
     """Call `watch` every frame, and `shot` at each strike. Unless it `learns`, the priors stay."""
 
     def __init__(self, spec: RigSpec, learns: bool = True) -> None:
-        radius, self._learns, self._frame_s = (
-            spec.need_paddle().radius_m,
-            learns,
-            1 / spec.camera.fps,
-        )
+        radius, half_m = spec.need_paddle().radius_m, spec.table.length_m / 2
+        self._learns, self._frame_s = learns, 1 / spec.camera.fps
         self.home = complex(spec.table.length_m - 1.5 * radius, spec.table.width_m / 2)
         self.reaction_s, self.speed_m_s, self.shot_m_s = REACTION_S, SPEED_M_S, SHOT_SPEED_M_S
         self.stances = {after_feint: Stance(radius / 2) for after_feint in (False, True)}
+        # A defender comes out if there is time to go halfway up their half, and to get back.
+        self.come_out = ComeOutSpeed(half_m / (REACTION_S + half_m / SPEED_M_S))
+        self.feints = {feint: FeintRecord() for feint in FEINTS}
+        self._out_m = 2 * radius  # this far from their usual place, they have left the goal
         self._needs_move_m = radius / 2  # a shot that passes nearer is blocked from where they are
         self._responses: deque[list[float]] = deque(maxlen=2 * SAMPLES)
-        self._trace = deque([(-math.inf, self.home)], round(2 * WATCH_S * spec.camera.fps))
+        self._trace = deque([(-math.inf, self.home)], round(TRACE_S * spec.camera.fps))
         self._tries, self._goals = Counter[Kind](), Counter[Kind]()
         self._scored: dict[Kind, float] = {}  # these two fade
         self._expected: dict[Kind, float] = {}
         self._watched: Attempt | None = None  # the shot whose response is being measured
-        self._in_flight: Kind | None = None  # the one that a goal would be credited to
+        self._in_flight: Attempt | None = None  # the one that a goal would be credited to
         self._last_seen: PuckState | None = None
         self._hit_at: PuckState | None = None  # the puck as they last had it
         self._habits: deque[tuple[bool, bool]] = deque(maxlen=2 * SAMPLES)
@@ -149,9 +109,17 @@ class OpponentModel:
         return self.speed_m_s * max(seconds - self.reaction_s, 0.0)
 
     def form(self, kind: Kind) -> float:
-        """Goals scored over goals expected: the posterior mean of a Poisson rate."""
-        scored, expected = self._scored.get(kind, 0.0), self._expected.get(kind, 0.0)
-        return (scored + PRIOR_GOALS) / (expected + PRIOR_GOALS)
+        """Goals scored over goals expected: the posterior mean of a Poisson rate.
+
+        Its prior is the form of the same shot by other routes.
+        """
+        alike = [k for k in self._expected if k != kind and k[1:] == kind[1:]]
+        form = 1.0
+        for kinds in (alike, [kind]):
+            scored = sum(self._scored.get(each, 0.0) for each in kinds)
+            expected = sum(self._expected.get(each, 0.0) for each in kinds)
+            form = (scored + form * PRIOR_GOALS) / (expected + PRIOR_GOALS)
+        return form
 
     def habit(self, banked: bool, to_left: bool) -> float:
         """The share of their shots on target that are of this kind, and to this side."""
@@ -159,27 +127,40 @@ class OpponentModel:
             len(self._habits) + 4 * PRIOR_SHOTS
         )
 
+    def best_feint(self) -> tuple[Feint, float]:
+        """The feint that is likeliest to lead to a goal, and that chance."""
+        feint = max(self.feints, key=lambda feint: self.feints[feint].chance)
+        return feint, self.feints[feint].chance
+
+    def feinted(self, feint: Feint) -> None:
+        """A feint that leads to no shot has failed too, so it is counted at its first touch."""
+        if self._learns:
+            for record in self.feints.values():
+                record.fade()
+            self.feints[feint].tries += 1
+
     def shot(self, attempt: Attempt) -> None:
         if self._learns:
             self._scored = {kind: MEMORY * goals for kind, goals in self._scored.items()}
             self._expected = {kind: MEMORY * goals for kind, goals in self._expected.items()}
-            self._expected[attempt.kind] = self._expected.get(attempt.kind, 0.0) + attempt.chance
+            chance = attempt.chance
+            if bounce := attempt.bounce:  # a shot at the wrong speed says nothing about its kind
+                chance *= self.come_out.chance_right(bounce)
+            self._expected[attempt.kind] = self._expected.get(attempt.kind, 0.0) + chance
             self._tries[attempt.kind] += 1
-            self._watched, self._in_flight = attempt, attempt.kind
+            self._watched = self._in_flight = attempt
 
     def watch(self, situation: Situation) -> None:
         seen, puck = situation.observation, situation.puck
         if seen.opponent:
             self._trace.append((seen.time, complex(*seen.opponent)))
-        if self._watched and seen.time > self._watched.time + WATCH_S:
-            self._learn_response(self._watched)
+        if (watched := self._watched) and seen.time > watched.time + _watch_s(watched):
+            self._learn_response(watched)
             self._watched, self.report = None, self._report()
         table = situation.strategy.theory.table
         if puck is None and self._last_seen:
             if self._in_flight and goal_entered(table, self._last_seen, self._frame_s) is Rail.FAR:
-                self._goals[self._in_flight] += 1
-                self._scored[self._in_flight] = self._scored.get(self._in_flight, 0.0) + 1
-                self.report = self._report()
+                self._credit(self._in_flight)
             self._in_flight = self._last_seen = self._hit_at = None
         elif puck and not puck.unseen_s and self._learns:
             self._last_seen = state = puck.state
@@ -189,18 +170,38 @@ class OpponentModel:
                 self._learn_habit(situation, state, self._hit_at)
                 self._in_flight = self._hit_at = None
 
+    def _credit(self, attempt: Attempt) -> None:
+        self._goals[attempt.kind] += 1
+        self._scored[attempt.kind] = self._scored.get(attempt.kind, 0.0) + 1
+        if attempt.feint:
+            self.feints[attempt.feint].goals += 1
+        if attempt.bounce:
+            self.come_out.scored(attempt.bounce)
+        self.report = self._report()
+
     def _place_at(self, time: float) -> complex:
         return self._trace[max(bisect.bisect(self._trace, time, key=lambda row: row[0]) - 1, 0)][1]
 
     def _learn_response(self, attempt: Attempt) -> None:
-        """Learn from their paddle's trace, from just before a strike until `WATCH_S` after it."""
+        """Learn from their paddle's trace, from just before a strike until a while after it."""
         if self._trace[-1][0] < attempt.time + WATCH_S / 2:  # the camera does not see them
             return
 
         found = self._place_at(attempt.time + min(self.reaction_s, attempt.flight_s))
+        usual = self.home + (self.stances[False].median or 0j)
+        if attempt.feint:
+            drawn_out = max((usual - found).real / self._out_m, 0.0)
+            # A soft shot draws them out by itself, so it is enough to have set one up.
+            self.feints[attempt.feint].note(
+                self.form(attempt.kind) if attempt.bounce else drawn_out
+            )
+        if bounce := attempt.bounce:
+            forward = (usual - self._place_at(attempt.time + bounce.after_s)).real
+            self.come_out.watched(bounce, forward > self._out_m / 2)
+            return
         self.stances[attempt.kind.after_feint].learn(attempt.cues, found - self.home)
         need = attempt.passes_y - found.imag
-        if attempt.kind.pace is not Pace.HARD or abs(need) < self._needs_move_m:
+        if abs(need) < self._needs_move_m:
             return
         span = max(round(SPAN_S / self._frame_s), 1)
         times = np.arange(-span, WATCH_S / self._frame_s) * self._frame_s
@@ -230,9 +231,10 @@ class OpponentModel:
         measured = len(self._responses) >= FEWEST_RESPONSES
         banked = sum(banked for banked, _ in self._habits)
         usual, feinted = (
-            vec(self.home + sum(stance.recent) / len(stance.recent)) if stance.recent else None
+            None if stance.median is None else vec(self.home + stance.median)
             for stance in self.stances.values()
         )
+        feint, _ = self.best_feint()
         return OpponentReport(
             self.reaction_s if measured else None,
             self.speed_m_s if measured else None,
@@ -241,4 +243,10 @@ class OpponentModel:
             len(self._habits) - banked,
             banked,
             tuple(ShotTally(str(kind), n, self._goals[kind]) for kind, n in self._tries.items()),
+            self.come_out.m_s if self.come_out.trials >= FEWEST_RESPONSES else None,
+            feint.name if self.feints[feint].goals else None,
         )
+
+
+def _watch_s(attempt: Attempt) -> float:
+    return max(WATCH_S, attempt.bounce.after_s if attempt.bounce else 0.0)

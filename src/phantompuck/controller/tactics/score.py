@@ -14,7 +14,6 @@ MOVED_RADII = 3  # how far a hand may slide the puck that it has trapped, before
 SAVE_S = 1.0  # a stopped shot that goes in within this time was not saved
 SHOT_M_S = 0.2  # a slower puck is drifting
 TURNED = 0.4  # of its speed: a greater change of velocity than any rail near the goal gives
-CLIPPED_POST = 0.8  # a puck that would pass a post by fewer radii than this would bounce out
 SETTLED_M_S = 0.3  # with a less certain velocity, there is no telling whether it is on target
 
 
@@ -100,5 +99,4 @@ class Scorekeeper:
 
 
 def _is_going_in(table: TableModel, puck: PuckState) -> bool:
-    margin_m = CLIPPED_POST * table.puck_radius_m
-    return puck.vx < -SHOT_M_S and on_target(table, puck, margin_m) is not None
+    return puck.vx < -SHOT_M_S and on_target(table, puck) is not None

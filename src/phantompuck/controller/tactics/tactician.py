@@ -8,28 +8,30 @@
 6. Block, guard or dodge. The gentler levels stand aside now and then.
 """
 
+import itertools
 import math
 from dataclasses import replace
 
-from phantompuck.controller.estimation import Estimate
+from phantompuck.controller.estimation import Estimate, PuckState
 from phantompuck.controller.orders import Standing
-from phantompuck.controller.planning.strike import Stroke
-from phantompuck.controller.planning.striker import SEARCH_FRAMES, Striker
-from phantompuck.controller.planning.world import WorldModel
+from phantompuck.controller.planning.strike import Stroke, solve
+from phantompuck.controller.planning.striker import Striker
+from phantompuck.controller.planning.world import WorldModel, has_changed
 from phantompuck.controller.player import Move, OpponentReport, Situation
 from phantompuck.controller.stillness import STUCK_S
 from phantompuck.controller.tactics import attack, defence, handling
 from phantompuck.controller.tactics.difficulty import Difficulty
 from phantompuck.controller.tactics.early import EarlyShot
+from phantompuck.controller.tactics.feints import FEINTS, Feint
 from phantompuck.controller.tactics.opponent import OpponentModel
 from phantompuck.core.motion import Limits, Plan
 from phantompuck.core.spec import RigSpec
 
 DEPTHS = (0.7, 0.5, 0.3)  # where a quick puck might be met, as shares of the workspace's depth
 LATER_S = 0.06  # a drifting puck is still in reach this long after the drift line
-FEINT_CHANCE = 0.3  # of the shot after a feint; hopeful, so that feints are tried
-FEINTS = 8  # that chance is then averaged over about this many
-FEINT_COST = 0.6  # of that chance is left, since a feint takes time and may lose the puck
+FEINT_COST = 0.8  # of a feint's chance is left, since it takes longer than a shot at once
+HOPELESS = 0.05  # if the shot at the end of a feint has less chance, other moments are tried:
+OTHER_TIMES_S = (-0.2, -0.1, 0.15)
 LINGERING_S = 0.4  # a puck that has offered no shot for this long is not about to
 STUCK = "The puck is stuck. Please slide it back into play."
 
@@ -44,9 +46,11 @@ class Tactician(Striker):
         self.difficulty = difficulty
         self._delay_s = spec.camera.delay_s + 1.5 / spec.camera.fps  # on average, until it is seen
         self.opponent, self._early = OpponentModel(spec, reads_opponent), EarlyShot()
-        self._guard_y = 0.0
+        self._guard_y, self._clears = 0.0, itertools.count()
+        self._defence: tuple[PuckState, Move] | None = None  # the last, and the puck it was for
         self._option: attack.Option | None = None
-        self._busy_at, self._feint_chance, self._after_feint = -math.inf, FEINT_CHANCE, False
+        self._feint: Feint | None = None  # that of the last trap, until the puck is shot or lost
+        self._busy_at = -math.inf
 
     @property
     def opponent_report(self) -> OpponentReport:
@@ -66,40 +70,83 @@ class Tactician(Striker):
     def struck(self, move: Move) -> None:
         self._busy_at = move.plan.time
         if move.strike and self._option:
-            self.opponent.shot(self._option.attempt)
-            if self._after_feint:
-                self._feint_chance += (self._option.chance - self._feint_chance) / FEINTS
+            self.opponent.shot(self._option.attempt._replace(feint=self._feint))
+            self._feint = None
+        elif self._feint and self._option is None:
+            self.opponent.feinted(self._feint)
 
     def choose(self, world: WorldModel, current: Stroke | None) -> Stroke | None:
         style = self.difficulty.style
         is_theirs = defence.is_theirs(world)
         if is_theirs:
             self._guard_y = defence.guard_offset(world, self.opponent, self._delay_s)
-            self._busy_at = world.now
+            self._busy_at, self._feint = world.now, None
         is_lapsed = style.lapse(world.now) and world.threat > defence.THREAT
         if is_theirs or is_lapsed or (current and not current.move.strike):
             return None
         # A waiting strike is chosen again until the last moment, as the opponent moves.
-        if drift := handling.drift_ends(world, style):
-            times = [drift, drift + LATER_S]
+        if drift := style.all_shots and handling.drift_ends(world, self._feint or FEINTS[0]):
+            stroke = self._finish_feint(world, drift)
         else:
-            times = [current.move.plan.time] if current else _times(world)
-        option, shot = attack.choose(world, style, self.opponent, times, bool(drift))
-        self._option, self._after_feint = option or self._option, bool(drift)
-        worth = FEINT_COST * self._feint_chance * style.all_shots
-        is_good = option and (option.chance >= worth or option.standing is Standing.PROBE)
-        if not (is_good or drift):
-            shot = handling.trap(world, style) or shot
-        if shot or current or world.now - self._busy_at < LINGERING_S:
-            return shot
-        return handling.clear(world, style, self.frames // SEARCH_FRAMES)
+            stroke = self._shoot_or_trap(world, current)
+        if stroke or current or world.now - self._busy_at < LINGERING_S:
+            return stroke
+        self._feint = None
+        return handling.clear(world, style, next(self._clears))
+
+    def _finish_feint(self, world: WorldModel, time: float) -> Stroke | None:
+        """Shoot the drifting puck at `time`, or at another moment if only that offers a chance."""
+        options = self._shortlist(world, [time, time + LATER_S], feint=True)
+        if not options or options[0].chance < HOPELESS:
+            others = self._shortlist(world, [time + s for s in OTHER_TIMES_S], feint=False)
+            options = attack.best([*options, *(o for o in others if o.chance > HOPELESS)])
+        return self._shoot(world, options)
+
+    def _shoot_or_trap(self, world: WorldModel, current: Stroke | None) -> Stroke | None:
+        times = [current.move.plan.time] if current else _times(world)
+        options = self._shortlist(world, times, feint=False)
+        if self.still.seconds > STUCK_S / 2:  # it will soon be left to a person
+            return self._shoot(world, options)
+        feint, chance = self.opponent.best_feint() if self.difficulty.style.all_shots else (None, 0)
+        worth = FEINT_COST * chance
+        good = [o for o in options if o.chance >= worth or o.standing is Standing.PROBE]
+        return (
+            self._shoot(world, good)
+            or self._trap(world, feint)
+            or self._shoot(world, options[len(good) :])
+        )
+
+    def _shortlist(self, world: WorldModel, times: list[float], feint: bool) -> list[attack.Option]:
+        style = self.difficulty.style
+        return attack.best(
+            option
+            for at in times
+            for option in attack.options(world, style, self.opponent, at, feint)
+        )
+
+    def _trap(self, world: WorldModel, feint: Feint | None) -> Stroke | None:
+        if stroke := handling.trap(world, feint):
+            self._feint, self._option = feint, None
+        return stroke
+
+    def _shoot(self, world: WorldModel, options: list[attack.Option]) -> Stroke | None:
+        """The first of these shots that the paddle can safely make."""
+        for option in options:
+            if stroke := solve(world, option.strike):
+                self._option = option
+                return stroke
+        return None
 
     def position(self, situation: Situation, puck: Estimate | None) -> Move:
         if puck is None:
             box, slowly = situation.limits.workspace, self.limits(situation).speed / 2
             return Move("guard", Plan((box.low[0], box.centre[1]), speed_limit=slowly))
-        lapse = self.difficulty.style.lapse(situation.now)
-        move = defence.defend(self.world(situation, puck), self._guard_y, lapse)
+        if self._defence and not has_changed(self._defence[0], puck.state):
+            move = self._defence[1]
+        else:
+            lapse = self.difficulty.style.lapse(situation.now)
+            move = defence.defend(self.world(situation, puck), self._guard_y, lapse)
+            self._defence = puck.state, move
         is_ours = puck.state.x < situation.strategy.theory.table.length_m / 2
         return replace(move, request=STUCK) if is_ours and self.still.seconds > STUCK_S else move
 

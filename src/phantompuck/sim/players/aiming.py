@@ -1,6 +1,7 @@
 """A practised player's knowledge of the table: where a puck will go, and how to bank it."""
 
 import cmath
+import math
 import random
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,6 +15,7 @@ from phantompuck.sim.scene import Bounce, Event, Rail
 ROLLOUTS = 3
 STEP_S = 0.01
 LONGEST_S = 2.0
+SAME_PLACE_M, SAME_VELOCITY_M_S = 0.0005, 0.005  # a prediction is then off by 2 mm or so
 OPPOSITE: dict[Rail, Rail] = {
     "left": "right",
     "right": "left",
@@ -37,13 +39,25 @@ class Rollouts:
         self._spec, self._events = spec, list[Event]()
         self._far_corner = complex(spec.table.length_m, spec.table.width_m)
         self._puck = Puck(spec, replace(hidden, bounce_scatter=0.0), random.Random(0), self._note)
+        self._began, self._epoch = math.inf, 0.0
         # Rollouts stop short of the corners, and go on from there in a straight line.
         self._last_x = spec.table.length_m - spec.table.corner_radius_m - 2 * spec.puck.radius_m
 
-    def predict(self, place: complex, velocity: complex, seconds: float) -> State | None:
-        """The puck's place and velocity `seconds` later, or `None` if it is in a goal by then."""
-        self._serve(place, velocity)
-        return self._run(seconds)
+    def predict(self, seen: State, seen_at: float, time: float) -> State | None:
+        """The puck's place and velocity at `time`, or `None` if it is in a goal by then.
+
+        While the puck keeps to the last rollout, that one is carried on.
+        """
+        is_covered = self._began <= seen_at <= self._epoch + self._puck.time
+        expected = self._state_at(seen_at - self._epoch) if is_covered else None
+        if not (
+            expected
+            and abs(expected[0] - seen[0]) < SAME_PLACE_M
+            and abs(expected[1] - seen[1]) < SAME_VELOCITY_M_S
+        ):
+            self._serve(*seen)
+            self._began, self._epoch = seen_at, seen_at - self._puck.time
+        return self._state_at(max(time - seen_at, 1e-9) + seen_at - self._epoch)
 
     def heading(self, place: complex, speed: float, route: Route, target: complex) -> float:
         """The direction, in radians, in which a puck at `place` reaches `target` by `route`."""
@@ -59,7 +73,7 @@ class Rollouts:
         """The mirror image of where this shot reaches `x`, or `None` if it does not get there."""
         self._serve(place, velocity)
         for _ in range(round(LONGEST_S / STEP_S)):
-            if (state := self._run(STEP_S)) is None:
+            if (state := self._state_at(self._puck.time + STEP_S)) is None:
                 break
             place, velocity = state
             if place.real > self._last_x and velocity.real > 0:
@@ -70,10 +84,12 @@ class Rollouts:
 
     def _serve(self, place: complex, velocity: complex) -> None:
         self._events.clear()
+        self._began = math.inf
         self._puck.serve(self._far_corner - place, -velocity, 0.0)
 
-    def _run(self, seconds: float) -> State | None:
-        self._puck.run(time := self._puck.time + seconds, ())
+    def _state_at(self, time: float) -> State | None:
+        """`time` is on the rollout's own clock, which is behind the rig's by `_epoch`."""
+        self._puck.run(max(time, self._puck.time), ())
         if (leg := self._puck.leg_at(time)) is None:
             return None
         return self._far_corner - leg.position_at(time), -leg.velocity_at(time)

@@ -106,7 +106,10 @@ class Human(Person):
         noticed, velocity = self._noticed, self._puck.velocity
         if noticed.puck is None or self._wrong_side or abs(velocity) > PLAYABLE_M_S:
             return None
-        state = self._rollouts.predict(complex(*noticed.puck), velocity, time - noticed.time)
+        place = complex(*noticed.puck)
+        if place.real - abs(velocity.real) * (time - noticed.time) > self._furthest_x + self._reach:
+            return None  # plainly out of reach, whatever the table's slope
+        state = self._rollouts.predict((place, velocity), noticed.time, time)
         return state if state and state[0].real < self._furthest_x else None
 
     def _guard(self) -> complex:
@@ -126,8 +129,8 @@ class Human(Person):
     def _crossing(self, place: complex) -> float | None:
         """Where to meet the puck at `place`, or `None` if it will pass wide of the goal."""
         line = self._home.real + self._reach / 4
-        velocity = self._puck.velocity
-        state = self._rollouts.predict(place, velocity, max((line - place.real) / velocity.real, 0))
+        seen = place, self._puck.velocity
+        state = self._rollouts.predict(seen, self._noticed.time, self._puck.time_at(line))
         if state is None or state[1].real >= 0:
             return None
         place, velocity = state
