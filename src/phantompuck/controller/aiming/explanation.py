@@ -32,8 +32,6 @@ class Example:
     """The rig has changed since, so today's theory cannot explain its flight."""
     last_explained: tuple[float, Vec] | None = None
     """If it is retired: its `departure` and `drift_m` by the theory of its own day."""
-    is_contact_stale: bool = False
-    """The puck or the paddle has changed since, so its touch says nothing of today's."""
 
 
 class Phantom(NamedTuple):

@@ -166,11 +166,9 @@ class AimModel:
             if unknown or "contact" in fits or example.aim.lane in lanes:
                 explained = (phantom.departure, vec(phantom.drift_m)) if phantom else None
                 example = replace(example, retired=True, last_explained=explained)
-            if unknown:
-                example = replace(example, touch=example.touch.pinned_to(self.theory.placement))
-            examples.append(
-                replace(example, is_contact_stale=True) if "contact" in fits else example
-            )
+            touch = example.touch.pinned_to(self.theory.placement) if unknown else example.touch
+            touch = replace(touch, is_stale=True) if "contact" in fits else touch
+            examples.append(replace(example, touch=touch))
         tuning = self._induced[1] if old.settled else old.tuning
         if old.count - max(tuning.changes, default=0) > PROBATION_SHOTS:
             tuning = tuning._replace(changes=(*tuning.changes, old.count))
@@ -186,7 +184,7 @@ class AimModel:
         if self.recent_fit:
             return self.recent_fit
         known, nominal = self.experience, Theory.nominal(self.spec)
-        touches = [example.touch for example in known.examples if not example.is_contact_stale]
+        touches = [example.touch for example in known.examples]
         paddle = PaddleFit(nominal.contact, known.placements, touches)
         theory = Theory(self.table_fit.model, paddle.contact, paddle.placement, nominal.field)
         phantoms = tuple(explain(theory, example) for example in known.examples)

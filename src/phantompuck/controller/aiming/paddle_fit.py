@@ -16,13 +16,19 @@ from phantompuck.controller.aiming.reading import PlacementReading, TouchReading
 from phantompuck.controller.phantom.induction import Array
 from phantompuck.controller.phantom.parameters import Residuals, fit_parameters, linearise
 
-Parameter = IntEnum("Parameter", "OFFSET_X OFFSET_Y LAG RESTITUTION FADE LOG_FRICTION", start=0)
+Parameter = IntEnum(
+    "Parameter",
+    "OFFSET_X OFFSET_Y LAG RESTITUTION FADE LOG_FRICTION RESTITUTION_WAS LOG_FRICTION_WAS",
+    start=0,
+)
+"""The last two are what a stale touch had, less what a touch has today."""
 
 _PLACEMENT_SCATTER = np.array([0.0006, 0.0006, 0.0002])
 """Of offset x, offset y and lag from shot to shot, with parallax and the stretch of belts."""
 _PLACEMENT_SDS = np.array([OFFSET_SD_M, OFFSET_SD_M, 0.015])  # the lag is within a frame or so
 _MARKER_SDS = np.array([0.0015, 0.001, 0.0003])  # a marker is stuck on by hand
 _CONTACT_SDS = (0.2, 0.02, 0.6)  # these span hard plastic to rubber
+_CHANGE_SDS = (0.08, 0.3)  # from one puck to another; so one odd touch cannot decide the change
 _LEAST_FRICTION = 0.02  # a rig file may say 0, which has no logarithm
 _TOUCH_SCATTER_M, _PUSH_SCATTER = 0.0004, 0.015  # no two contacts are quite alike
 # A puck that grips shows only a lower bound on friction, and gives the fit no slope to follow. So
@@ -51,10 +57,11 @@ class PaddleFit:
     ) -> None:
         self._nominal, (placement, sds) = nominal, _mean_placement(seen)
         friction = np.log(max(nominal.friction, _LEAST_FRICTION))
-        self._means = np.array([*placement, nominal.restitution, nominal.fade_s_m, friction])
-        self._sds = np.array([*np.hypot(sds, _MARKER_SDS), *_CONTACT_SDS])
+        self._means = np.array([*placement, nominal.restitution, nominal.fade_s_m, friction, 0, 0])
+        self._sds = np.array([*np.hypot(sds, _MARKER_SDS), *_CONTACT_SDS, *_CHANGE_SDS])
         self._scores, self._covariance = fit_parameters(self._residuals(touches), _START)
-        x, y, lag, restitution, fade, friction = (self._means + self._sds * self._scores).tolist()
+        values = (self._means + self._sds * self._scores).tolist()
+        x, y, lag, restitution, fade, friction, _, _ = values
         self.placement = Placement((x, y), lag)
         self.contact = replace(
             nominal, restitution=restitution, fade_s_m=fade, friction=float(np.exp(friction))
@@ -78,6 +85,7 @@ class PaddleFit:
         rows = [(t.puck.spin, t.place_sd, t.velocity_sd, t.turn_sd(contact)) for t in touches]
         spins, place_sds, speed_sds, turn_sds = np.reshape(rows, (-1, 4)).T
         movable, pushes = np.array([not t.pinned for t in touches]), np.abs(kicks)
+        stale = np.array([t.is_stale for t in touches])
         sds = np.hstack(
             [
                 # The moment of contact is known only as well as the two glides fix their crossing.
@@ -88,7 +96,10 @@ class PaddleFit:
         )
 
         def residuals(scores: Array) -> Array:
-            x, y, lag, restitution, fade, friction = (self._means + self._sds * scores).T[..., None]
+            values = (self._means + self._sds * scores).T[..., None]
+            x, y, lag, restitution, fade, friction, restitution_was, friction_was = values
+            restitution = restitution + stale * restitution_was
+            friction = friction + stale * friction_was
             line = apart - movable * (x + 1j * y - strokes * lag)
             back = line.conj() / np.abs(line)
             motion, kick = relative * back, kicks * back

@@ -48,6 +48,8 @@ class TouchReading:
     """Whether `paddle` is already the true place, which no later fit may move."""
     tracking_error: Vec = (0.0, 0.0)
     """Where the steps had the paddle at contact, less where it was commanded to be."""
+    is_stale: bool = False
+    """Whether the puck or the paddle has changed since."""
 
     @property
     def kick(self) -> complex:
