@@ -155,7 +155,7 @@ class AimModel:
         """The model that will learn `fits` anew, and in which the phantoms of `lanes` are retired.
 
         Nothing is forgotten, so a repair of the wrong part costs little. A retired phantom still
-        shows what the theory of its own day left out, and a change point lets later ones differ.
+        shows what the theory of its own day left out.
         """
         old, table = self.experience, TableFit(self.spec, self.table)
         for fit in sorted(_TABLE_PARTS.intersection(fits)):
@@ -170,8 +170,6 @@ class AimModel:
             touch = replace(touch, is_stale=True) if "contact" in fits else touch
             examples.append(replace(example, touch=touch))
         tuning = self._induced[1] if old.settled else old.tuning
-        if old.count - max(tuning.changes, default=0) > PROBATION_SHOTS:
-            tuning = tuning._replace(changes=(*tuning.changes, old.count))
         placements = tuple(replace(reading, **unknown) for reading in old.placements)
         experience = Experience(tuple(examples), placements, tuning, old.count, is_tuning_due=False)
         return AimModel(self.spec, table.state, experience)

@@ -2,7 +2,7 @@
 
 The functions come in groups, and each group has an amplitude. The marginal likelihood shrinks the
 groups that the shots do not need (automatic relevance determination), so a strategy that needs few
-of them is learned in few shots. A change point adds a second set of the same functions to the shots
+of them is learned in few shots. Each change point adds a set of the same functions to the shots
 after it, with amplitudes of its own. So a new flaw leaves what was known before it intact.
 """
 
@@ -14,11 +14,11 @@ import numpy as np
 
 from phantompuck.controller.phantom.explanation import Explained
 from phantompuck.controller.phantom.induction import Array
-from phantompuck.controller.phantom.likelihood import Fit, Likelihood, invert
+from phantompuck.controller.phantom.likelihood import Fit, Likelihood, Tuning, invert
 
-_MOST_CHANGES = 3  # a flaw, its mend and its return; each one adds to the cost of a fit
 _CHANGE_GAIN, _CHANGE_SPREAD = 3.0, 1.2  # a change that is noticed is larger, and less foreseeable
-_LOG_LARGEST = 2.5  # no weight changes by much more than twelve times its group's median
+_DRIFTS = 2  # hyperparameters
+_LOG_LARGEST = 3.6  # no weight changes by much more than forty times its group's median
 _CLEAR_SDS = 3.6  # one sound rig in twenty shows so much somewhere, and pays only for one more fit
 _DRIFT_KNOT_SHOTS = 10  # a drift's rate may change this often
 
@@ -46,21 +46,24 @@ class Basis:
         phantoms' scatter beyond what is known beforehand.
         """
         amplitudes, counts = zip(*groups, strict=True)
-        lasting = [*amplitudes, noise]
-        changed = [(_CHANGE_GAIN * median, _CHANGE_SPREAD * sd) for median, sd in lasting]
-        medians, log_sds = np.transpose([*lasting, *changed, drift, drift])
-        self.mean, self.precision = np.log(medians), np.diag(log_sds**-2.0)
-        self.drifting = drifting
-        # Which hyperparameter is the log of each amplitude.
-        self.lasting = np.repeat(np.arange(len(counts)), counts)
-        self.changed = self.lasting + len(lasting)
-        self.noises = [len(counts), len(counts) + len(lasting)]
-        self.steady_drift, self.changing_drift = len(medians) - 2, len(medians) - 1
+        self.drifting, self._drift = drifting, drift
+        self._first = np.array([*amplitudes, noise])
+        self.group_of = np.repeat(np.arange(len(counts)), counts)
+
+    def prior(self, changes: int) -> tuple[Array, Array]:
+        """The means and standard deviations of the logs of all amplitudes.
+
+        First come those of a steady drift and of a change in its rate. Then comes one set for the
+        start and one for each change point, with the noise at the end of each set.
+        """
+        later = [self._first * (_CHANGE_GAIN, _CHANGE_SPREAD)] * changes
+        medians, log_sds = np.vstack([[self._drift] * _DRIFTS, self._first, *later]).T
+        return np.log(medians), log_sds
 
     def untrained(self) -> "Weights":
-        sds = np.exp(self.mean)
-        variances = sds[self.lasting] ** 2
-        return Weights(0 * variances, np.diag(variances), float(sds[self.noises[0]]))
+        medians = self._first[:, 0]
+        variances = medians[self.group_of] ** 2
+        return Weights(0 * variances, np.diag(variances), float(medians[-1]))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -94,45 +97,61 @@ class Phantoms(NamedTuple):
 class BasisLikelihood(Likelihood):
     def __init__(self, basis: Basis, phantoms: Phantoms, changes: tuple[int, ...]) -> None:
         functions, numbers = phantoms.functions, phantoms.numbers
-        # A change from before the oldest shot is kept, since its amplitudes describe the rig today.
-        expired = sum(number <= numbers[0] for number in changes)
-        changes = changes[max(expired - 1, 0) :][-_MOST_CHANGES:]
         super().__init__(numbers, phantoms.errors, changes)
         self._basis, self._phantoms = basis, phantoms
-        self.prior_mean, self.prior_precision = basis.mean, basis.precision
+        self.prior_mean, log_sds = basis.prior(len(self.changes))
+        self.prior_precision = np.diag(log_sds**-2.0)
+        self._sets = np.arange(_DRIFTS, len(log_sds)).reshape(1 + len(self.changes), -1)
+        """For the start and each change point, the indices of its hyperparameters."""
+        self._after = numbers >= np.array([numbers[0], *self.changes])[:, None]
+        """For the same, the shots that it affects."""
         # Drift is a sum of ramps back in time, each of which is zero at the next shot.
         ages = numbers[-1] + 1 - numbers
         knots = np.arange(0, ages[0], _DRIFT_KNOT_SHOTS)
-        ramps = np.maximum(ages[:, None, None] - knots[:, None], 0)
-        drifts = ramps * functions[:, None, basis.drifting]
-        of_drifts = np.where(knots, basis.changing_drift, basis.steady_drift)
-        after = [functions * (numbers >= number)[:, None] for number in changes]
-        self._columns = np.hstack([functions, *after, drifts.reshape(len(ages), -1)])
+        drifts = (
+            np.maximum(ages[:, None] - knots, 0)[..., None] * functions[:, None, basis.drifting]
+        )
+        self._columns = np.hstack(
+            [drifts.reshape(len(ages), -1), *(functions * self._after[..., None])]
+        )
         self._amplitudes = np.concatenate(
-            [basis.lasting, *[basis.changed] * len(changes), of_drifts.repeat(drifts.shape[-1])]
+            [(knots > 0).repeat(drifts.shape[-1]), *self._sets[:, basis.group_of]]
         )
         """For each column, the index of its hyperparameter."""
-        self._noisy = np.array([numbers >= numbers[0], numbers >= max(changes, default=np.inf)])
-        """For each of the two noises, the shots that have it."""
 
     def with_changes(self, changes: tuple[int, ...]) -> Self:
         return type(self)(self._basis, self._phantoms, changes)
 
+    def resumed(self, earlier: Tuning) -> Array:
+        """Each change point keeps its amplitudes. One that has expired hands them to the start."""
+        if len(earlier.hyperparameters) != _DRIFTS + self._sets[0].size * (
+            1 + len(earlier.changes)
+        ):
+            return self.prior_mean
+        values, resumed = np.array(earlier.hyperparameters), self.prior_mean.copy()
+        start, *sets = values[_DRIFTS:].reshape(1 + len(earlier.changes), -1)
+        for number, amplitudes in zip(earlier.changes, sets, strict=True):
+            if number in self.changes:
+                resumed[self._sets[1 + self.changes.index(number)]] = amplitudes
+            elif number <= self.numbers[0]:
+                start = np.maximum(start, amplitudes)
+        resumed[:_DRIFTS], resumed[self._sets[0]] = values[:_DRIFTS], start
+        return resumed
+
     def explain(self, hyperparameters: Array) -> Explained:
         _, departures, sds, _, _ = self._phantoms
-        noise = np.exp(2 * hyperparameters[self._basis.noises]) @ self._noisy
-        return Explained(departures, sds**2 + noise, 0 * sds)
+        return Explained(departures, sds**2 + self._noises(hyperparameters).sum(axis=0), 0 * sds)
 
     def covariance(self, hyperparameters: Array) -> Array:
         scaled = self._scaled(hyperparameters)
         return scaled @ scaled.T
 
     def sensitivities(self, fit: Fit[Self]) -> tuple[Array, Array]:
-        scaled, noises = self._scaled(fit.position), self._basis.noises
+        scaled, noises = self._scaled(fit.position), self._sets[:, -1]
         membership = np.eye(len(fit.position))[:, self._amplitudes]
         moves = -(membership * (fit.weights @ scaled)) @ scaled.T
         widths = membership @ (fit.precision @ scaled * scaled).T
-        noise = np.exp(2 * fit.position[noises, None]) * self._noisy
+        noise = self._noises(fit.position)
         moves[noises], widths[noises] = -noise * fit.weights, noise * fit.precision.diagonal()
         return moves, widths
 
@@ -142,22 +161,23 @@ class BasisLikelihood(Likelihood):
         pairs = 2 * np.triu(precision) @ functions - precision.diagonal()[:, None] * functions
         scores = (functions * fit.weights[:, None])[::-1].cumsum(axis=0)
         variances = (functions * pairs)[::-1].cumsum(axis=0)
-        largest = self.prior_mean[self._basis.changed] + _LOG_LARGEST
+        largest = self.prior_mean[self._sets[0, self._basis.group_of]] + _LOG_LARGEST
         evidence = (scores**2 / (variances + np.exp(-2 * largest))).max(axis=1)[::-1]
         first = int(evidence.argmax())
         return int(self.numbers[first]) if first and evidence[first] > _CLEAR_SDS**2 else None
 
     def induce(self, fit: Fit[Self]) -> Weights:
         """The strategy that a fit to these shots implies."""
-        basis, variances = self._basis, np.exp(2 * fit.position)
-        lasting, changed = variances[basis.lasting], variances[basis.changed]
-        # Today's weights are the first set plus that of every change. A shot saw only the earlier.
-        seen = np.greater_equal.outer(self.numbers, self.changes).sum(axis=1)
-        shared = self._phantoms.functions * (lasting + seen[:, None] * changed)
+        # Today's weights are the sum of all sets. A shot saw only the sets that came before it.
+        variances = np.exp(2 * fit.position[self._sets[:, self._basis.group_of]])
+        shared = self._phantoms.functions * (self._after.T @ variances)
         gains = invert(fit.covariance, *fit.weighted_noise())[0] @ shared
-        prior = np.diag(lasting + len(self.changes) * changed)
-        noise = float(variances[basis.noises] @ self._noisy[:, -1])
-        return Weights(fit.phantoms @ gains, prior - shared.T @ gains, noise**0.5)
+        covariance = np.diag(variances.sum(axis=0)) - shared.T @ gains
+        noise = float(self._noises(fit.position)[:, -1].sum())
+        return Weights(fit.phantoms @ gains, covariance, noise**0.5)
+
+    def _noises(self, hyperparameters: Array) -> Array:
+        return np.asarray(np.exp(2 * hyperparameters[self._sets[:, -1:]]) * self._after)
 
     def _scaled(self, hyperparameters: Array) -> Array:
         return np.asarray(self._columns * np.exp(hyperparameters)[self._amplitudes])

@@ -51,7 +51,7 @@ class Likelihood(ABC):
     """Of the hyperparameters."""
 
     def __init__(self, numbers: Array, errors: Array, changes: tuple[int, ...]) -> None:
-        self.numbers, self.changes = numbers, changes
+        self.numbers, self.changes = numbers, tuple(n for n in changes if n > numbers[0])
         with np.errstate(divide="ignore"):
             sizes = np.log(np.abs(errors))
         typical = lower_median(sizes, otherwise=0.0)
@@ -64,6 +64,10 @@ class Likelihood(ABC):
     @abstractmethod
     def with_changes(self, changes: tuple[int, ...]) -> Self:
         """The same shots, with these change points in place of the present ones."""
+
+    @abstractmethod
+    def resumed(self, earlier: Tuning) -> Array:
+        """The hyperparameters with which to go on from an earlier search."""
 
     @abstractmethod
     def explain(self, hyperparameters: Array) -> Explained:

@@ -28,9 +28,7 @@ def search(
     `restart`, a count of such searches, it also tries other starting points. Whenever the shots
     suggest a change point, it tunes a fit with one and a fit without, and keeps the better.
     """
-    is_usable = len(start.hyperparameters) == len(likelihood.prior_mean)
-    hyperparameters = np.array(start.hyperparameters) if is_usable else likelihood.prior_mean
-    fit = _classify(Fit(likelihood, hyperparameters, inliers))
+    fit = _classify(Fit(likelihood, likelihood.resumed(start), inliers))
     onset = _onset(fit)
     if restart is None and onset is None and not tune:
         return fit
@@ -43,11 +41,11 @@ def search(
     if onset is not None:
         changed = likelihood.with_changes(tuple(sorted({*settled, onset})))
         inliers = fit.inliers | plausible & (numbers >= onset)
-        starts = (Fit(changed, each, inliers) for each in (hyperparameters, changed.prior_mean))
-        restarts.append(min(starts, key=_COST))
+        starts = changed.resumed(start), changed.prior_mean
+        restarts.append(min((Fit(changed, each, inliers) for each in starts), key=_COST))
     elif restart is not None and settled != likelihood.changes:
         unchanged = likelihood.with_changes(settled)
-        restarts.append(_classify(Fit(unchanged, hyperparameters, fit.inliers)))
+        restarts.append(_classify(Fit(unchanged, unchanged.resumed(start), fit.inliers)))
     return min([fit, *map(_optimise, restarts)], key=_COST)
 
 
@@ -70,7 +68,7 @@ def _onset(fit: Fit[Kind]) -> int | None:
     excess = np.minimum(fit.leave_one_out().squared_scores, _CUSUM_CAP) - _CUSUM_SLACK
     sums = excess[::-1].cumsum()[::-1]
     first = int(sums.argmax())
-    is_run = first > 0 and excess[-1] > 0 and sums[first] > _CUSUM_THRESHOLD
+    is_run = first > 0 and sums[first] > _CUSUM_THRESHOLD
     return int(fit.likelihood.numbers[first]) if is_run else None
 
 

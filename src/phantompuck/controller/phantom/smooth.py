@@ -15,7 +15,7 @@ import numpy as np
 from phantompuck.controller.phantom.explanation import Explained, Explainer, Shots, Term, trends
 from phantompuck.controller.phantom.induction import Array, Generaliser, Phantom, Strategy
 from phantompuck.controller.phantom.kernel import Kernel, Pairs, kernel_prior
-from phantompuck.controller.phantom.likelihood import ABSURD, Fit, Likelihood, invert
+from phantompuck.controller.phantom.likelihood import ABSURD, Fit, Likelihood, Tuning, invert
 from phantompuck.controller.phantom.parameters import linearise
 
 _NUISANCE = (  # the median amplitude, and the sd of its log. Most problems do not drift.
@@ -79,12 +79,11 @@ class SmoothLikelihood(Likelihood):
     """Its hyperparameters are the explanation's, then the nuisance terms', then the kernel's."""
 
     def __init__(self, shots: Shots, prior: Prior, changes: tuple[int, ...]) -> None:
-        changes = tuple(number for number in changes if number > shots.numbers[0])
         super().__init__(shots.numbers, shots.errors, changes)
         self._shots, self._prior, self._explainer = shots, prior, Explainer(shots)
         self._pairs = Pairs(shots.contexts, shots.contexts)
         self._interactions = self._explainer.trends * shots.departures
-        past = _past_covariances(shots, changes, self._pairs)
+        past = _past_covariances(shots, self.changes, self._pairs)
         self._nuisances = np.stack([*past, self._interactions.T @ self._interactions])
         self._of_parameters = shots.sensitivities @ shots.sensitivities.T
 
@@ -110,6 +109,9 @@ class SmoothLikelihood(Likelihood):
 
     def with_changes(self, changes: tuple[int, ...]) -> Self:
         return type(self)(self._shots, self._prior, changes)
+
+    def resumed(self, earlier: Tuning) -> Array:
+        return np.array(earlier.hyperparameters or self.prior_mean)
 
     def explain(self, hyperparameters: Array) -> Explained:
         rows = self._explainer.explain(hyperparameters[None, self._explanation])
