@@ -62,8 +62,11 @@ def explain(theory: Theory, example: Example) -> Phantom | None:
         departure, drift = example.last_explained[0], complex(*example.last_explained[1])
     elif example.retired:
         return None
-    sd = math.hypot(touch.turn_sd(theory.contact), outcome.sd / slope)
-    return Phantom(advice, departure, sd, error, drift, context(theory, aim, puck, advice, drift))
+    at = context(theory, aim, puck, advice, drift)
+    # A stroke that was late, or cut short, turns a slipping puck by less than was planned.
+    shortfall = (aim.speed - math.hypot(*touch.paddle_velocity)) / touch.closing
+    sd = math.hypot(touch.turn_sd(theory.contact), outcome.sd / slope, shortfall * at.slip)
+    return Phantom(advice, departure, sd, error, drift, at)
 
 
 def drift_m(theory: Theory, seen_offset: Vec | None) -> complex:

@@ -29,7 +29,7 @@ from phantompuck.controller.estimation.fit import Part
 from phantompuck.controller.phantom.basis import BasisLikelihood, Phantoms
 from phantompuck.controller.phantom.likelihood import Tuning
 from phantompuck.controller.phantom.search import PROBATION_SHOTS, search
-from phantompuck.core.geometry import vec
+from phantompuck.core.geometry import Vec, vec
 from phantompuck.core.spec import RigSpec
 
 RECENT_SHOTS, RECENT_PLACEMENTS = 90, 30
@@ -112,9 +112,9 @@ class AimModel:
         scores = AimScores()
         if reading.touch:
             scores = AimScores(*self._fitted.paddle.z(reading.touch).tolist())
-        if (example := self._example(reading)) and (phantom := explain(self.theory, example)):
+        if reading.aim and reading.touch and (phantom := self._explain(reading)):
             strategy = self.strategy
-            mean, sd = strategy.correction_rad(example.aim, example.touch.puck, phantom.advice)
+            mean, sd = strategy.correction_rad(reading.aim, reading.touch.puck, phantom.advice)
             scatter = max(strategy.correction.noise_sd, _LEAST_SCATTER_RAD)
             sd = math.hypot(sd, phantom.sd, scatter, _SURPRISE_SLOPE_ERROR * phantom.error)
             scores = replace(scores, aim=(phantom.departure - mean) / sd)
@@ -122,7 +122,7 @@ class AimModel:
 
     def phantom(self, reading: Reading) -> tuple[float, float] | None:
         """The contact angle that would have hit, and its standard deviation."""
-        phantom = (example := self._example(reading)) and explain(self.theory, example)
+        phantom = self._explain(reading)
         return (phantom.advice + phantom.departure, phantom.sd) if phantom else None
 
     def updated(self, readings: Iterable[Reading]) -> "AimModel":
@@ -133,7 +133,8 @@ class AimModel:
         examples, placements = [], old.placements
         for reading in readings:
             table.add(reading.survey)
-            if example := _example(reading, placements):
+            seen = self._next_offset if placements is old.placements else next_offset(placements)
+            if example := _example(reading, seen):
                 examples.append(example)
             if reading.placement:
                 placements = (*placements, reading.placement)[-RECENT_PLACEMENTS:]
@@ -149,7 +150,9 @@ class AimModel:
         is_due = is_changing or count // _TUNING_PERIOD > old.count // _TUNING_PERIOD
         kept = (*old.examples, *examples)[-RECENT_SHOTS:]
         experience = Experience(kept, placements, tuning, count, is_due, settled)
-        return AimModel(self.spec, table.state, experience, fit)
+        model = AimModel(self.spec, table.state, experience, fit)
+        vars(model)["table_fit"] = table  # saves building it again from its state
+        return model
 
     def reopened(self, fits: Collection[str], lanes: Collection[str] = ()) -> "AimModel":
         """The model that will learn `fits` anew, and in which the phantoms of `lanes` are retired.
@@ -174,8 +177,13 @@ class AimModel:
         experience = Experience(tuple(examples), placements, tuning, old.count, is_tuning_due=False)
         return AimModel(self.spec, table.state, experience)
 
-    def _example(self, reading: Reading) -> Example | None:
-        return _example(reading, self.experience.placements)
+    def _explain(self, reading: Reading) -> Phantom | None:
+        example = _example(reading, self._next_offset)
+        return example and explain(self.theory, example)
+
+    @cached_property
+    def _next_offset(self) -> Vec | None:
+        return next_offset(self.experience.placements)
 
     @cached_property
     def _fitted(self) -> Fitted:
@@ -192,7 +200,7 @@ class AimModel:
     def _induced(self) -> tuple[Strategy, Tuning]:
         """The strategy, and the tuning from which the next one starts."""
         known, (theory, paddle, phantoms, _) = self.experience, self._fitted
-        drift = drift_m(theory, next_offset(known.placements))
+        drift = drift_m(theory, self._next_offset)
         strategy = Strategy(theory, paddle.offset_sd_m, drift_m=drift)
         rows = [
             (each.departure, each.sd, each.error, number, *each.context)
@@ -209,6 +217,6 @@ class AimModel:
         return replace(strategy, correction=fit.likelihood.induce(fit)), fit.tuning
 
 
-def _example(reading: Reading, earlier: tuple[PlacementReading, ...]) -> Example | None:
+def _example(reading: Reading, seen_offset: Vec | None) -> Example | None:
     aim, touch, outcome = reading.aim, reading.touch, reading.outcome
-    return Example(aim, touch, outcome, next_offset(earlier)) if aim and touch and outcome else None
+    return Example(aim, touch, outcome, seen_offset) if aim and touch and outcome else None

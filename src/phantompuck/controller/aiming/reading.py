@@ -55,6 +55,11 @@ class TouchReading:
     def kick(self) -> complex:
         return complex(*self.leaving) - complex(self.puck.vx, self.puck.vy)
 
+    @property
+    def closing(self) -> float:
+        """Roughly how fast the two met: half the kick."""
+        return abs(self.kick) / 2
+
     def turn_sd(self, contact: Contact) -> float:
         """How well the kick's direction can be foretold, given that spin is only inferred."""
         rim_sd = _SPIN_SD * abs(self.puck.spin) * contact.puck_radius
@@ -65,8 +70,8 @@ class TouchReading:
         puck, centre = self.puck, complex(*self._centre(theory.placement))
         line = complex(puck.x, puck.y) - centre + complex(*self.tracking_error)
         relative = complex(puck.vx, puck.vy) - complex(*self.paddle_velocity)
-        # The two would have met a little earlier or later. They close at about half the kick.
-        closing = max(-(relative / line).real * abs(line), abs(self.kick) / 2)
+        # The two would have met a little earlier or later.
+        closing = max(-(relative / line).real * abs(line), self.closing)
         wait = (abs(line) - theory.contact.reach) / closing
         puck = replace(puck, x=puck.x + puck.vx * wait, y=puck.y + puck.vy * wait)
         return puck, cmath.phase(line + relative * wait)
@@ -118,7 +123,11 @@ def read_shot(theory: Theory, noise_m: float, strike: Strike | None, track: Trac
     placed = read_placement(theory.placement, noise_m, track)
     planned = strike.puck.time if strike else math.inf
     hit = min(surveyed.strikes, key=lambda hit: abs(hit.time - planned), default=None)
-    if strike is None or hit is None or abs(hit.time - planned) > CONTACT_WINDOW_S:
+    if (
+        not (strike and hit)
+        or abs(hit.time - planned) > CONTACT_WINDOW_S
+        or _hides_rail(theory, hit)
+    ):
         return Reading(surveyed, placed, None, None)
     lag_s = (placed or theory).placement.lag_s
     plan = replace(theory, placement=strike.placement or theory.placement).plan(strike)
@@ -144,6 +153,16 @@ def read_placement(guess: Placement, noise_m: float, track: Track) -> PlacementR
     x, y, lag = (start + _PLACEMENT_RANGE * scores).tolist()
     _, offset_sd, lag_sd = (_PLACEMENT_RANGE * np.sqrt(covariance.diagonal())).tolist()
     return PlacementReading(Placement((x, y), lag), offset_sd, lag_sd)
+
+
+def _hides_rail(theory: Theory, hit: Hit) -> bool:
+    """Whether the puck may have met a rail too, between the two readings that enclose the hit."""
+    arriving, leaving = hit.before.state_at(hit.time), hit.after.state_at(hit.time)
+    unseen_s = hit.after.start - hit.before.end
+    return not all(
+        (puck.x + puck.vx * span, puck.y + puck.vy * span) in theory.field
+        for puck, span in ((arriving, unseen_s), (leaving, -unseen_s))
+    )
 
 
 def _touch(

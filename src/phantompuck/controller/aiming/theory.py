@@ -13,7 +13,7 @@ from phantompuck.core.spec import RigSpec
 
 _STEP_RAD = 1e-3  # of the finite difference
 _MAX_TURN_RAD, _MAX_ROUNDS = 0.2, 8  # small Newton steps stay on one side of a bounce
-_SOLVED_M = 0.002  # Newton's step from an error this small leaves one far smaller
+_SOLVED_M = 0.012  # Newton's step from an error this small leaves about 0.2 mm
 
 
 @dataclass(frozen=True, slots=True)
