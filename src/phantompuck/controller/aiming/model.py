@@ -179,7 +179,7 @@ class AimModel:
 
     def _explain(self, reading: Reading) -> Phantom | None:
         example = _example(reading, self._next_offset)
-        return example and explain(self.theory, example)
+        return explain(self.theory, example) if example else None
 
     @cached_property
     def _next_offset(self) -> Vec | None:
