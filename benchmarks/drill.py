@@ -1,4 +1,4 @@
-"""The true miss of `learn`, beside `learn --frozen` on the same feeds; and its speed."""
+"""The true miss of `learn`, beside `learn --frozen` on the same feeds."""
 
 import argparse
 import contextlib
@@ -10,15 +10,12 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
-from benchmarks.commands import measure
 from benchmarks.markdown import table
 from phantompuck.app.jobs.practice import practise
 from phantompuck.app.options import Settings
-from phantompuck.app.run.controller import Mode
-from phantompuck.app.session import Session
 
-SHOTS, SKIPPED, TIMED_SHOTS = 40, 10, 100
-FIRST_SEED = 7000
+SHOTS, SKIPPED = 40, 10
+FIRST_SEED = 8000
 
 
 def median_miss_mm(rig: str, seed: int, frozen: bool) -> float:
@@ -27,26 +24,17 @@ def median_miss_mm(rig: str, seed: int, frozen: bool) -> float:
     return 1e3 * statistics.median(math.inf if e is None else abs(e) for e in errors[SKIPPED:])
 
 
-def table_seconds(seed: int) -> float:
-    with tempfile.TemporaryDirectory() as state:
-        with Session(Settings("sim", Path(state), seed), Mode()) as session:
-            session.run(lambda step: step.situation.shots >= TIMED_SHOTS)
-        return session.rig.clock.now()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    seeds = 3 if parser.parse_args().quick else 30
+    seeds = 2 if parser.parse_args().quick else 12
 
-    with tempfile.TemporaryDirectory() as state:
-        cost = measure("learn", "--shots", TIMED_SHOTS, "--seed", FIRST_SEED, "--state", state)
     rows = []
     counts = {
         "sim": seeds,
         "sim-small": seeds,
         "sim-large": seeds,
-        "emulated": math.ceil(seeds / 3),
+        "emulated": math.ceil(seeds / 6),
     }
     for rig, count in counts.items():
         learned, frozen = (
@@ -59,11 +47,6 @@ def main() -> None:
             (f"`{rig}`", count, *misses, f"{statistics.median(frozen):.0f}", f"{ratio:.1f}x")
         )
     table(("rig", "seeds", "miss (mm)", "worst seed", "frozen (mm)", "least ratio"), rows)
-    print(
-        f"`learn --shots {TIMED_SHOTS}` on `sim` takes {cost.seconds:.1f} s with start-up and "
-        f"the plot, which is {table_seconds(FIRST_SEED) / cost.seconds:.0f} times real time, in "
-        f"{cost.megabytes:.0f} MB."
-    )
 
 
 if __name__ == "__main__":

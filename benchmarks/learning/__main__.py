@@ -16,7 +16,7 @@ from benchmarks.learning.workshop import workshop
 from benchmarks.markdown import table
 from tests.controller.aiming.table import TheoryAlone
 
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 """Lower seeds were used for development and for tuning the peers."""
 OURS, OURS_FITTING = "phantompuck", "phantompuck, `parameters`"
 
@@ -149,7 +149,8 @@ def flawed(play: Callable[[int], flaws.Misses], options: argparse.Namespace) -> 
         low, high = np.quantile(ratios, (0.025, 0.975))
         ratio = f"{np.median(each) / np.median(first):.2f} ({low:.2f}-{high:.2f})"
         rows.append([name, f"{1e3 * np.median(each):.1f}", "" if each is first else ratio])
-    table([f"{play.__name__}, {len(runs)} seeds", "median miss (mm)", "ratio"], rows)
+    title = f"{play.__name__}, {len(runs)} seeds, {first.size} shots a row"
+    table([title, "median miss (mm)", "ratio"], rows)
 
 
 def update_cost(options: argparse.Namespace) -> None:

@@ -43,11 +43,16 @@ Misses = dict[str, list[float]]
 
 
 def worn(seed: int) -> Misses:
-    """Shots 21 to 60 on `sim-worn`, on the same feeds."""
-    spec = load_spec("sim-worn")
-    learners = {"physics fit alone": TheoryAlone(spec), "with phantoms": Learner(spec, {})}
+    """Shots 21 to 60 on `sim-worn`, on the same feeds, and on the same table before it was worn."""
+    spec, new = load_spec("sim-worn"), load_spec("sim")
+    runs = {
+        "physics fit alone": (spec, TheoryAlone(spec)),
+        "with phantoms": (spec, Learner(spec, {})),
+        "with phantoms, and no wear": (new, Learner(new, {})),
+    }
     return {
-        n: Drilling(spec, seed, each, [], 0).play(60).misses[20:] for n, each in learners.items()
+        name: Drilling(rig, seed, learner, [], 0).play(60).misses[20:]
+        for name, (rig, learner) in runs.items()
     }
 
 

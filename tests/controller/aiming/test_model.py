@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from phantompuck.controller.aiming import Lane, Strategy
 from phantompuck.controller.aiming.model import RECENT_SHOTS, AimModel, Experience
 from phantompuck.controller.aiming.reading import read_shot
+from phantompuck.controller.phantom.likelihood import Tuning
 
 
 def read(model, drilled, shot):
@@ -141,3 +142,61 @@ def test_experience_is_bounded_and_gives_the_same_strategy_once_stored(drilled):
     stored = adapter.validate_json(adapter.dump_json(model.experience))
     again = AimModel(drilled.spec, model.table_fit.state, stored).strategy
     assert again.decide(strike.aim, strike.puck) == model.strategy.decide(strike.aim, strike.puck)
+
+
+def angles(drilled, strategy):
+    strikes = [shot.strike for shot in drilled.shots if shot.strike]
+    return np.array([strategy.decide(each.aim, each.puck).angle for each in strikes])
+
+
+def crooked(drilled):
+    """The shots, had the drive been out of square and out of scale; and each one's error."""
+    shots = [shot for shot in drilled.shots if shot.strike]
+    errors = [0.06 * (s.strike.puck.x - 0.2) + 0.05 * (s.strike.puck.y - 0.3) for s in shots]
+    return [
+        replace(s, strike=s.strike.slipped((0, -error)))
+        for s, error in zip(shots, errors, strict=True)
+    ], np.array(errors)
+
+
+def test_phantoms_correct_an_error_that_depends_on_the_place(drilled):
+    shots, errors = crooked(drilled)
+    sound, flawed = taught(drilled).strategy, taught(drilled, shots).strategy
+    wanted = errors / sound.theory.contact.reach
+    left = angles(drilled, flawed) - angles(drilled, sound) - wanted
+    assert np.std(left) < np.std(wanted) / 3
+
+
+@pytest.mark.parametrize("fits", [{"contact", "puck"}, {"tilt"}, {"left"}, {"play"}])
+def test_a_repair_of_the_wrong_part_keeps_what_the_phantoms_knew(drilled, fits):
+    shots, errors = crooked(drilled)
+    model = taught(drilled, shots[:-3])
+    readings = [read(model, drilled, shot) for shot in shots[-3:]]
+    kept = model.updated(readings).strategy
+    repaired = model.reopened(fits, set(Lane)).updated(readings).strategy
+    moved = angles(drilled, repaired) - angles(drilled, kept)
+    assert np.median(np.abs(moved)) < 0.1 * np.median(np.abs(errors)) / kept.theory.contact.reach
+
+
+def test_one_odd_touch_does_not_decide_a_reopened_contact(drilled):
+    model = taught(drilled, drilled.shots[:-1])
+    reading = read(model, drilled, drilled.shots[-1])
+    dead = replace(reading.touch, leaving=tuple(0.3 * np.array(reading.touch.leaving)))
+    refitted = model.reopened({"contact"}).updated([replace(reading, touch=dead)])
+    before, after = (each.theory.contact.restitution for each in (model, refitted))
+    assert after == pytest.approx(before, abs=0.15)
+
+
+def test_a_touch_so_near_a_rail_that_it_may_hide_a_bounce_is_not_read(drilled):
+    shot = next(s for s in drilled.shots if s.strike.aim.lane is Lane.LEFT)
+    theory, noise_m = taught(drilled).theory, drilled.spec.camera.noise_m
+    touch = read_shot(theory, noise_m, shot.strike, shot.track).touch
+    narrow = replace(theory.field, low=(theory.field.low[0], touch.puck.y - 0.002))
+    assert read_shot(replace(theory, field=narrow), noise_m, shot.strike, shot.track).touch is None
+
+
+def test_a_tuning_of_another_shape_is_set_aside(drilled):
+    """Earlier stores hold the hyperparameters of another kernel."""
+    model = taught(drilled)
+    stored = replace(model.experience, tuning=Tuning((0.5,) * 62, (10,)), settled=0)
+    assert rms_miss(drilled, AimModel(drilled.spec, model.table, stored).strategy) < 0.02

@@ -28,7 +28,7 @@ _PLACEMENT_SCATTER = np.array([0.0006, 0.0006, 0.0002])
 _PLACEMENT_SDS = np.array([OFFSET_SD_M, OFFSET_SD_M, 0.015])  # the lag is within a frame or so
 _MARKER_SDS = np.array([0.0015, 0.001, 0.0003])  # a marker is stuck on by hand
 _CONTACT_SDS = (0.2, 0.02, 0.6)  # these span hard plastic to rubber
-_CHANGE_SDS = (0.08, 0.3)  # from one puck to another; so one odd touch cannot decide the change
+_CHANGE_SDS = (0.05, 0.3)  # from one puck to another; so one odd touch cannot decide the change
 _LEAST_FRICTION = 0.02  # a rig file may say 0, which has no logarithm
 _TOUCH_SCATTER_M, _PUSH_SCATTER = 0.0004, 0.015  # no two contacts are quite alike
 # A puck that grips shows only a lower bound on friction, and gives the fit no slope to follow. So

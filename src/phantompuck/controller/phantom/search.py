@@ -43,7 +43,7 @@ def search(
         inliers = fit.inliers | plausible & (numbers >= onset)
         starts = changed.resumed(start), changed.prior_mean
         restarts.append(min((Fit(changed, each, inliers) for each in starts), key=_COST))
-    elif restart is not None and settled != likelihood.changes:
+    elif settled != likelihood.changes:
         unchanged = likelihood.with_changes(settled)
         restarts.append(_classify(Fit(unchanged, unchanged.resumed(start), fit.inliers)))
     return min([fit, *map(_optimise, restarts)], key=_COST)
