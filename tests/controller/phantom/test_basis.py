@@ -18,13 +18,14 @@ def group(index, size):
 
 
 def phantoms(weights, wild=(), seed=0):
-    """One for each row of `weights`."""
+    """One for each row of `weights`, from shots that all took the theory's advice."""
     rng = np.random.default_rng(seed)
     functions = rng.normal(size=np.shape(weights)) / 2
     noise = rng.normal(0, NOISE, len(weights))
     noise[list(wild)] = 0.4
     departures = (functions * weights).sum(axis=1) + noise
-    return Phantoms(functions, departures, NOISE + 0 * noise, noise, np.arange(len(noise)) + 0.0)
+    numbers = np.arange(len(noise)) + 0.0
+    return Phantoms(functions, departures, NOISE + 0 * noise, -departures, numbers)
 
 
 def learned(shots):

@@ -123,20 +123,17 @@ class BasisLikelihood(Likelihood):
         return type(self)(self._basis, self._phantoms, changes)
 
     def resumed(self, earlier: Tuning) -> Array:
-        """Each change point keeps its amplitudes. One that has expired hands them to the start."""
-        if len(earlier.hyperparameters) != _DRIFTS + self._sets[0].size * (
-            1 + len(earlier.changes)
-        ):
+        """A change point that has moved, expired or gone hands its amplitudes to the nearest."""
+        count, size = 1 + len(earlier.changes), self._sets.shape[1]
+        if len(earlier.hyperparameters) != _DRIFTS + count * size:
             return self.prior_mean
-        values, resumed = np.array(earlier.hyperparameters), self.prior_mean.copy()
-        start, *sets = values[_DRIFTS:].reshape(1 + len(earlier.changes), -1)
-        for number, amplitudes in zip(earlier.changes, sets, strict=True):
-            if number in self.changes:
-                resumed[self._sets[1 + self.changes.index(number)]] = amplitudes
-            elif number <= self.numbers[0]:
-                start = np.maximum(start, amplitudes)
-        resumed[:_DRIFTS], resumed[self._sets[0]] = values[:_DRIFTS], start
-        return resumed
+        drifts, sets = np.split(np.array(earlier.hyperparameters), [_DRIFTS])
+        starts = np.array([self.numbers[0], *self.changes])
+        nearest = np.abs(np.subtract.outer([starts[0], *earlier.changes], starts)).argmin(axis=1)
+        handed = np.full(self._sets.shape, -np.inf)
+        np.maximum.at(handed, nearest, sets.reshape(count, size))
+        resumed = np.append(drifts, handed)
+        return np.where(np.isfinite(resumed), resumed, self.prior_mean)
 
     def explain(self, hyperparameters: Array) -> Explained:
         _, departures, sds, _, _ = self._phantoms
