@@ -203,14 +203,14 @@ class PuckFilter:
             return None  # a reflection, or a tracker that has slipped onto the puck's shadow
         if self._fallback is None or reading.time - self._fallback.seen > _FALLBACK_S:
             self._fallback = old
-        if reading.time - old.seen > _FALLBACK_S or (jumped and not parallel):
-            return new  # the puck was moved, or too much may have happened unseen
 
         rebound = old.rebound
         just_bounced = rebound and old.readings < 3 and change < rebound.impact.normal_in / 2
         same_spin = replace(new, state=replace(new.state, spin=old.state.spin), rim_sd=old.rim_sd)
         if parallel or just_bounced:  # the model was off, or the camera was
             return replace(same_spin, born=old.born, rebound=rebound, readings=old.readings)
+        if jumped or reading.time - old.seen > _FALLBACK_S:
+            return new  # the puck was moved, or too much may have happened unseen
         if old.seen - old.born < _PUSH_S:  # one long push, or a false start
             return same_spin
         return kalman.after_hit(self.model, old, new)

@@ -11,9 +11,9 @@ from phantompuck.core.geometry import Vec
 
 STEP_ERROR = 0.02  # relative: how much drag and a wobbling marker change a step
 _AGE_SD = 0.4  # in periods: an age is uniform over one, and its usual value is known only roughly
-_AGE_GAIN = 0.15  # the usual age is that of the last few rows, since it may drift for seconds
+_AGE_GAIN = 0.25  # the usual age is that of the last few rows, since it may drift for seconds
 _HELD_UP_COST = 14.0  # -2 log of the share of rows at which the age jumps by several frames
-_TURN_COST = 7.0  # likewise, of the steps in which the puck meets something
+_TURN_COST = 11.0  # of a step that is no glide: high, as a false turn loses the count
 _BEAM_COST = 14.0  # a count that is this much less likely than the best is dropped
 _STEP_FRAMES = 8  # over how many frames the puck's step is averaged
 _CLEAR_STEP = 4.0  # in noise widths: a shorter step could be missed or doubled by noise alone
