@@ -4,7 +4,6 @@ python -m benchmarks.prediction [--quick] [--seed N] [--data DIR] [--scorer FILE
 """
 
 import argparse
-import json
 import math
 import os
 import runpy
@@ -15,6 +14,7 @@ import tempfile
 import time
 import timeit
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -44,57 +44,117 @@ SLOWEST_M_S = 0.5
 PEERS = {"mirror": (0.0, 1.0, 1.0), "published": (0.23, 0.79, 0.84)}
 """Drag per second, and the shares of speed that a rail leaves across and along it. The second
 set is that of the Robot Air Hockey Challenge's filter."""
-POLL_RATES = (30, 50, 60, 100, 200)
-POLL_JITTER_S = 2e-4
-FEWEST_SCORED = 30
+PEER_STEPS = 125
+LOGGERS = ((30, 0.0), (45, 0.001), (50, 0.0002), (60, 0.0002), (100, 0.0), (144, 0.001))
+"""Polls a second, and the standard deviation of each poll's time."""
+FEWEST_SCORED = 20
+KINDS = "open ice", "over a bounce"
 REPLAY = [sys.executable, "-m", "phantompuck", "replay"]
 
 
-def real_tracks(data: Path, scorer: Path) -> None:
-    tracks = sorted((data / "tracks").glob("*.csv"))
-    if not tracks or not scorer.exists():
-        print(f"Real tracks were not scored: that needs {data / 'tracks'} and {scorer}.\n")
-        return
-    errors = {}
-    for track in tracks:
-        rig = track.with_name(track.stem.split("-")[0] + ".toml")
-        with tempfile.TemporaryDirectory() as folder:
-            ours = Path(folder) / "predictions.csv"
-            ours.write_bytes(subprocess.check_output([*REPLAY, track, "--rig", rig]))
-            report = json.loads(subprocess.check_output([sys.executable, scorer, track, rig, ours]))
-        names = (*PEERS, "product")
-        errors[track.stem] = [
-            [report[n][f"{k}_median_mm"] for n in names] for k in ("open", "bounce")
-        ]
-    print_errors("real track", errors)
-    polled_tracks(tracks, runpy.run_path(str(scorer)))
+class Score(NamedTuple):
+    """Median errors in mm, over so many rows."""
+
+    rows: int
+    peers: list[float]
+    ours: float
+
+    @property
+    def ratio(self) -> float:
+        return self.ours / min(self.peers)
 
 
-def polled_tracks(tracks: list[Path], scorer: dict) -> None:
-    """Each track as a logger would have it that asks for the newest position at its own rate."""
-    rows = []
-    for rate in POLL_RATES:
-        ratios = np.array([polled_ratios(track, rate, scorer) for track in tracks])
-        spans = (column[np.isfinite(column)] for column in ratios.T)
-        rows.append([rate, *(f"{s.min():.2f} to {s.max():.2f}" if len(s) else "" for s in spans)])
-    header = ["polls a second", "against the original: open ice", "over a bounce"]
-    table([*header, "against the copy: open ice", "over a bounce"], rows)
+def peer(
+    spec: RigSpec, times: np.ndarray, places: np.ndarray, until: np.ndarray, physics: tuple
+) -> np.ndarray:
+    """Fits a line to each row of readings, and flies it on to `until` with fixed constants."""
+    drag, across, along = physics
+    low, high = centre_limits(spec)
+    middle = times.mean(axis=1)
+    t = times - middle[:, None]
+    velocity = (t[..., None] * places).sum(axis=1) / (t * t).sum(axis=1)[:, None]
+    place = places.mean(axis=1) + velocity * t[:, -1:]
+    dt = (until - times[:, -1])[:, None] / PEER_STEPS
+    for _ in range(PEER_STEPS):
+        velocity *= 1 - drag * dt
+        place += velocity * dt
+        for axis in 0, 1:
+            rail = np.where(velocity[:, axis] < 0, low[axis], high[axis])
+            hit = (place[:, axis] - rail) * velocity[:, axis] > 0
+            place[hit, axis] -= (1 + across) * (place[:, axis] - rail)[hit]
+            velocity[hit] *= (-across, along) if axis == 0 else (along, -across)
+    return place
 
 
-def polled_ratios(track: Path, rate: float, scorer: dict) -> list[float]:
-    """Our error over the better peer's, with the truth taken from the original, then the copy."""
+def centre_limits(spec: RigSpec) -> tuple[np.ndarray, np.ndarray]:
+    low = np.full(2, spec.puck.radius_m)
+    return low, np.array([spec.table.length_m, spec.table.width_m]) - low
+
+
+def errors_mm(
+    spec: RigSpec, times: np.ndarray, places: np.ndarray, flights: list[tuple]
+) -> np.ndarray:
+    """A column for each flight: whether it met a rail, each peer's error, and ours.
+
+    A flight is its row, the time to predict, the true place then, `met a rail`, and our guess.
+    """
+    if not flights:
+        return np.empty((len(PEERS) + 2, 0))
+    rows, until, truth, bounced, ours = map(np.array, zip(*flights, strict=True))
+    seen = rows[:, None] + np.arange(1 - CLEAN_FRAMES, 1)
+    guesses = [peer(spec, times[seen], places[seen], until, each) for each in PEERS.values()]
+    return np.array([bounced, *(1e3 * np.hypot(*(guess - truth).T) for guess in (*guesses, ours))])
+
+
+def scores(errors: np.ndarray) -> list[Score | None]:
+    """On open ice and over a bounce, if there are enough rows."""
+    found: list[Score | None] = []
+    for kind in errors[1:, errors[0] == 0], errors[1:, errors[0] == 1]:
+        *peers, ours = np.median(kind, axis=1) if kind.size else (math.nan,)
+        found.append(Score(kind.shape[1], peers, ours) if kind.shape[1] >= FEWEST_SCORED else None)
+    return found
+
+
+def real_track(
+    track: Path, scorer: Path, logger: tuple[float, float] | None, seed: int
+) -> tuple[list[Score | None], int]:
+    """The scores of a track, and the number of revisions that it drew.
+
+    With a `logger`, the track is polled first, and is scored against the original and the copy.
+    """
+    tools = runpy.run_path(str(scorer))
     spec = load_spec(track.with_name(track.stem.split("-")[0] + ".toml"))
-    logged = scorer["columns"](track, "t", "x", "y")[:12_000]
-    times, places = logged[:, 0], logged[:, 1:]
-    polls = np.arange(times[1], times[-1], 1 / rate)
-    polls = np.sort(polls + np.random.default_rng(0).normal(0, POLL_JITTER_S, len(polls)))
+    logged = tools["columns"](track, "t", "x", "y")
+    times, places, limits = logged[:, 0], logged[:, 1:], centre_limits(spec)
+    truths = [tools["free_flights"](times, places, *limits)]
+    if logger:
+        times, places, by_original = polled(times, places, truths[0], *logger, seed)
+        truths = [by_original, tools["free_flights"](times, places, *limits)]
+
+    replay, ours = Replay(spec, HORIZON_S), []
+    for time_s, (x, y) in zip(times.tolist(), places.tolist(), strict=True):
+        ahead = replay.step(Row(time_s, (x, y) if x or y else None)).ahead
+        ours.append((ahead.x, ahead.y) if ahead else (math.inf, 0))
+    replay.finish()
+    found = []
+    for truth in truths:
+        flights = [(i, times[i] + HORIZON_S, place, met, ours[i]) for i, place, met in truth]
+        found += scores(errors_mm(spec, times, places, flights))
+    return found, len(replay.examiner.revisions)
+
+
+def polled(
+    times: np.ndarray, places: np.ndarray, flights: list, rate: float, jitter_s: float, seed: int
+) -> tuple[np.ndarray, np.ndarray, list]:
+    """As logged by asking for the newest position at this rate, with the original's flights."""
+    rng = np.random.default_rng(seed)
+    polls = np.arange(times[1] + rng.uniform(0.01, 0.02), times[-1], 1 / rate)
+    polls = np.sort(polls + rng.normal(0, jitter_s, len(polls)))
     frames = times.searchsorted(polls, "right") - 1
     fresh = polls - times[frames] < 0.1  # the logger rests between recordings
     polls, frames = polls[fresh], frames[fresh]
-    held, low = places[frames], np.full(2, spec.puck.radius_m)
-    high = np.array([spec.table.length_m, spec.table.width_m]) - low
 
-    clean = {i: bounced for i, _, bounced in scorer["free_flights"](times, places, low, high)}
+    clean = {i: bounced for i, _, bounced in flights}
     # A constant delay is the same to every predictor, so it is left out.
     later = polls + HORIZON_S - np.median(polls - times[frames])
     truths = np.column_stack([np.interp(later, times, axis) for axis in places.T])
@@ -103,34 +163,56 @@ def polled_ratios(track: Path, rate: float, scorer: dict) -> list[float]:
         for i, frame in enumerate(frames.tolist())
         if i > CLEAN_FRAMES and frame in clean and min(frames[i - 5] + 5, frame) in clean
     ]
-    replay, ratios = Replay(spec, HORIZON_S), []
-    rows = (
-        Row(t, (x, y) if x or y else None)
-        for t, (x, y) in zip(polls.tolist(), held.tolist(), strict=True)
+    return polls, places[frames], by_original
+
+
+def real_tracks(data: Path, scorer: Path, loggers: tuple, seed: int) -> None:
+    tracks = sorted((data / "tracks").glob("*.csv"))
+    if not tracks or not scorer.exists():
+        print(f"Real tracks were not scored: that needs {data / 'tracks'} and {scorer}.\n")
+        return
+    runs = Parallel(n_jobs=-1)(
+        delayed(real_track)(track, scorer, logger, seed)
+        for logger in (None, *loggers)
+        for track in tracks
     )
-    ours = [(p.ahead.x, p.ahead.y) if p.ahead else (math.inf, 0) for p in map(replay.step, rows)]
-    for flights in by_original, scorer["free_flights"](polls, held, low, high):
-        for kind in False, True:
-            scored = [(i, truth) for i, truth, bounced in flights if bounced == kind]
-            errors = []
-            for i, truth in scored[:: len(scored) // 300 + 1]:
-                seen = polls[i - 5 : i + 1], held[i - 5 : i + 1], low, high
-                guesses = [scorer["reference"](*seen, r) for r in scorer["REFERENCES"].values()]
-                errors.append([math.dist(guess, truth) for guess in (*guesses, ours[i])])
-            *peers, own = np.median(errors, 0) if len(errors) >= FEWEST_SCORED else (1, math.nan)
-            ratios.append(own / min(peers))
-    return ratios
+    originals, *copies = (runs[i : i + len(tracks)] for i in range(0, len(runs), len(tracks)))
+    print_scores("real track", {t.stem: run[0] for t, run in zip(tracks, originals, strict=True)})
+
+    rows, cells = [], []
+    for (rate, jitter_s), runs in zip(loggers, copies, strict=True):
+        columns = [list(filter(None, c)) for c in zip(*(run[0] for run in runs), strict=True)]
+        rows.append([rate, f"{1e3 * jitter_s:g}", *map(ratio_range, columns)])
+        cells += [score.ratio for column in columns for score in column]
+    header = ["polls a second", "jitter, ms"]
+    for truth in "original", "copy":
+        header += f"against the {truth}: {KINDS[0]}", KINDS[1]
+    table(header, rows)
+    print(
+        f"Polled copies: {sum(ratio > 1 for ratio in cells)} of {len(cells)} ratios are above 1. "
+        f"Revisions: {sum(run[1] for run in originals)} on the {len(tracks)} real tracks, and "
+        f"{sum(run[1] for runs in copies for run in runs)} on their "
+        f"{len(tracks) * len(loggers)} copies.\n"
+    )
 
 
-def print_errors(title: str, errors_mm: dict[str, list[list[float]]]) -> None:
-    """Each row has the peers' errors and ours, on open ice and then over a bounce."""
+def ratio_range(column: list[Score]) -> str:
+    """The least and the greatest ratio, with the number of rows behind the greatest."""
+    if not column:
+        return ""
+    least, *_, most = sorted([*column, column[0]], key=lambda score: score.ratio)
+    return f"{least.ratio:.2f} to {most.ratio:.2f} ({most.rows:,})"
+
+
+def print_scores(title: str, by_name: dict[str, list[Score | None]]) -> None:
     header = [title]
-    for kind in "open ice", "over a bounce":
-        header += f"{kind}: mirror", "published", "ours", "ratio"
-    rows = [[name] for name in errors_mm]
-    for row, kinds in zip(rows, errors_mm.values(), strict=True):
-        for *peers, ours in kinds:
-            row += *(f"{error:.1f}" for error in (*peers, ours)), f"{ours / min(peers):.2f}"
+    for kind in KINDS:
+        header += f"{kind}: rows", *PEERS, "ours", "ratio"
+    rows = [[name] for name in by_name]
+    for row, kinds in zip(rows, by_name.values(), strict=True):
+        for score in kinds:
+            errors = [f"{error:.1f}" for error in (*score.peers, score.ours)] if score else []
+            row += [f"{score.rows:,}", *errors, f"{score.ratio:.2f}"] if score else [""] * 5
     table(header, rows)
 
 
@@ -153,29 +235,11 @@ def game(spec: RigSpec, seed: int, seconds: float) -> tuple[list[Row], list, lis
     return rows, truths, events
 
 
-def peer(spec: RigSpec, rows: list[Row], until: float, physics: tuple[float, ...]) -> np.ndarray:
-    """A line through the last rows, flown on with fixed constants."""
-    drag, across, along = physics
-    now = rows[-1].time
-    velocity, place = np.polyfit([r.time - now for r in rows], [r.puck for r in rows], 1)
-    low = np.full(2, spec.puck.radius_m)
-    high = np.array([spec.table.length_m, spec.table.width_m]) - low
-    while now < until:
-        waits = (np.where(velocity > 0, high, low) - place) / velocity
-        axis = int(waits.argmin())
-        span = min(max(waits[axis], 0.0), until - now, 0.02)
-        place, now = place + velocity * span * (1 - drag * span / 2), now + span
-        if span >= waits[axis]:
-            velocity *= [-across, along] if axis == 0 else [along, -across]
-        velocity *= 1 - drag * span
-    return place
-
-
-def game_errors(preset: str, seed: int, seconds: float) -> list[tuple[bool, list[float]]]:
-    """For each scored frame, whether a rail was met, and each predictor's error in mm."""
+def game_errors(preset: str, seed: int, seconds: float) -> np.ndarray:
+    """The `errors_mm` of the frames that no mallet follows."""
     spec = load_spec(preset)
     rows, truths, events = game(spec, seed, seconds)
-    replay, scored = Replay(spec, 0.0), []
+    replay, flights = Replay(spec, 0.0), []
     moments = np.array([moment for moment, _ in events])
     true_times = np.array([moment for moment, _ in truths])
     for i, reading in enumerate(rows):
@@ -192,21 +256,20 @@ def game_errors(preset: str, seed: int, seconds: float) -> list[tuple[bool, list
             continue
         if all(isinstance(event, Bounce) for event in coming):
             ours = now and fly(replay.estimator.fit.model, now, until)
-            guesses = [peer(spec, past, until, physics) for physics in PEERS.values()]
-            guesses.append((ours.x, ours.y) if ours else (math.inf, math.inf))
-            scored.append((bool(coming), [1e3 * math.dist(guess, truth) for guess in guesses]))
-    return scored
+            guess = (ours.x, ours.y) if ours else (math.inf, 0)
+            flights.append((i, until, truth, bool(coming), guess))
+    places = np.array([row.puck or (math.nan, math.nan) for row in rows])
+    return errors_mm(spec, np.array([row.time for row in rows]), places, flights)
 
 
 def simulated_games(first_seed: int, seeds: int, seconds: float) -> None:
-    errors = {}
+    by_preset = {}
     for preset in PRESETS:
         runs = Parallel(n_jobs=-1)(
             delayed(game_errors)(preset, first_seed + i, seconds) for i in range(seeds)
         )
-        groups = [[e for run in runs for met, e in run if met == kind] for kind in (False, True)]
-        errors[preset] = [np.median(group, axis=0).tolist() for group in groups]
-    print_errors("simulated games", errors)
+        by_preset[preset] = scores(np.hstack(runs))
+    print_scores("simulated games", by_preset)
 
 
 def children_cpu_s() -> float:
@@ -233,7 +296,7 @@ def speed(seed: int, seconds: float) -> None:
         ("`reach`, off one rail", lambda: reach(model, start, 0.968), 1000, 1),
         ("`PuckFilter.update`, in a game", follow, 1, len(rows)),
         ("`survey`, 100 frames", lambda: survey(model, spec.camera.noise_m, times, shot), 20, 1),
-        ("`TableFit.add`, that survey", lambda: fit.add(found), 20, 1),
+        ("`TableFit.add` and `model`, that survey", lambda: (fit.add(found), fit.model), 20, 1),
     ]
     timings = []
     for name, call, number, parts in calls:
@@ -262,15 +325,15 @@ def speed(seed: int, seconds: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2000)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--scorer", type=Path, help="by default, tools/ beside the data folder")
     options = parser.parse_args()
     print(f"Median error {HORIZON_S * 1e3:.0f} ms ahead, in mm. The ratio is to the better peer.\n")
-    real_tracks(options.data, options.scorer or options.data.parent / "tools/score_prediction.py")
-    seeds, seconds = (1, 30.0) if options.quick else (8, 180.0)
-    simulated_games(options.seed, seeds, seconds)
-    speed(options.seed, seconds)
+    scorer = options.scorer or options.data.parent / "tools/score_prediction.py"
+    real_tracks(options.data, scorer, LOGGERS[:1] if options.quick else LOGGERS, options.seed)
+    simulated_games(options.seed, *((1, 30.0) if options.quick else (4, 45.0)))
+    speed(options.seed, 30.0)
 
 
 if __name__ == "__main__":

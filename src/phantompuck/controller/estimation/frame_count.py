@@ -10,8 +10,10 @@ import numpy as np
 from phantompuck.core.geometry import Vec
 
 STEP_ERROR = 0.02  # relative: how much drag and a wobbling marker change a step
-_AGE_SD = 0.4  # in periods: an age is uniform over one, and its usual value is known only roughly
-_AGE_GAIN = 0.25  # the usual age is that of the last few rows, since it may drift for seconds
+_AGE_SD = 0.33  # in periods: an age is uniform over a range of one, whose place is known roughly
+_EXCESS_GAIN = 0.6  # an age outside that range moves the range, in part since stamps jitter
+_AGE_LEAK = 0.03  # ages that keep to one end of the range draw it slowly after them
+_OFFSET_GAIN = 0.25  # the usual age is that of the last few rows, since it may drift for seconds
 _HELD_UP_COST = 14.0  # -2 log of the share of rows at which the age jumps by several frames
 _TURN_COST = 11.0  # of a step that is no glide: high, as a false turn loses the count
 _BEAM_COST = 14.0  # a count that is this much less likely than the best is dropped
@@ -80,7 +82,8 @@ class FrameCounter:
                 kept.setdefault(count.frames, count)
         self._counts = list(kept.values())
         self._time += best.frames * self.period_s
-        self.offset_s = stamp - best.age_s - self._time
+        late_s = stamp - self._time - self.offset_s
+        self.offset_s += late_s * (_OFFSET_GAIN if abs(late_s) < 1.5 * self.period_s else 1.0)
         is_gliding = best.step_frames > best.frames and abs(best.step) > _CLEAR_STEP * self._noise_m
         if is_gliding:
             self._glide.append((best.frames, stamp))
@@ -112,7 +115,9 @@ class FrameCounter:
             if frames < 0:
                 continue
             age = age_s + interval - frames * period
-            prior, age = (age / (_AGE_SD * period)) ** 2, age * (1 - _AGE_GAIN)
+            prior = (age / (_AGE_SD * period)) ** 2
+            excess = math.copysign(max(abs(age) - period / 2, 0.0), age)
+            age -= _AGE_LEAK * age + _EXCESS_GAIN * excess
             if prior > _HELD_UP_COST:
                 prior, age = _HELD_UP_COST + abs(frames - by_time), 0.0
             misfit = math.inf
