@@ -133,6 +133,16 @@ def test_a_bounce_reveals_spin_that_the_first_glide_hid():
     assert abs(estimate.state.spin - truth[-1].spin) < 0.35 * abs(unspun.spin - truth[-1].spin)
 
 
+def test_the_spin_is_kept_when_the_puck_reappears_beside_its_old_course():
+    truth = flown(MODEL, PuckState(0, 0.3, 0.8, 1.0, 1.5), 50)
+    times, places = seen(truth, 0.0005)
+    places[30:42] = np.nan
+    places[42:] += (0.04, 0.0)
+    estimates = follow(times, places, 0.0005)
+    assert distance(estimates[-1].state, truth[-1]) > 0.03
+    assert estimates[-1].state.spin == pytest.approx(truth[-1].spin, rel=0.3)
+
+
 @pytest.mark.parametrize("true_noise_m", [0.0002, 0.001, 0.005])
 def test_it_learns_the_noise(true_noise_m):
     puck = PuckFilter(MODEL, 0.001)

@@ -45,7 +45,9 @@ class Estimate:
     state: PuckState
     """Its time is the frame's stamp, less any jitter."""
     position_sd: float
+    """In metres, on each axis."""
     velocity_sd: float
+    """In m/s, on each axis."""
     age_s: float
     """Since the last hit, or since the puck was found."""
     unseen_s: float
@@ -55,7 +57,12 @@ class Estimate:
 
 
 class PuckFilter:
-    """`model` may be swapped at any time. `noise_m` is a first guess, which readings correct."""
+    """Follows the puck through bounces, hits, dropouts and wild readings.
+
+    Args:
+        model: The table. The attribute of that name may be swapped at any time.
+        noise_m: A first guess at the standard deviation of a reading. The filter measures it.
+    """
 
     def __init__(self, model: TableModel, noise_m: float) -> None:
         self.model, self.camera = model, CameraNoise(noise_m)
@@ -72,7 +79,10 @@ class PuckFilter:
         self._usual_bias = RunningMedian(_WHITE_BIAS, (_WHITE_BIAS, 10 * _WHITE_BIAS), step=1.04)
 
     def update(self, time: float, position: Vec | None) -> Estimate | None:
-        """Take one frame. There is no estimate until the puck has been seen twice."""
+        """Take one frame's stamp, and the puck's position or `None` if it is unseen.
+
+        There is no estimate until the puck has been seen twice, or once it is unseen for 0.6 s.
+        """
         self.camera.learn()
         if time < self._stamp - LONGEST_COAST_S:  # the clock has been set back
             self.camera, self._stamp = CameraNoise(self.camera.noise_m), -math.inf

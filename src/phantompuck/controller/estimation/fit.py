@@ -78,6 +78,13 @@ class Scores:
 
 
 class TableFit:
+    """Fits the model of the table to surveys, one at a time.
+
+    Args:
+        spec: The rig. Its `[physics]` is the first guess.
+        state: The `state` of an earlier fit, to go on from.
+    """
+
     def __init__(self, spec: RigSpec, state: FitState | None = None) -> None:
         self._nominal = nominal = TableModel.nominal(spec)
         beliefs = [copy(prior) for prior in _priors(nominal)]
@@ -95,6 +102,7 @@ class TableFit:
 
     @property
     def state(self) -> FitState:
+        """All that has been learned, as a value that can be stored."""
         return FitState({name: belief.state for name, belief in self._beliefs.items()})
 
     @property
@@ -120,7 +128,7 @@ class TableFit:
             self._fitted = replace(self._fitted, air=self._fitted_air())
 
     def score(self, survey: Survey) -> Scores:
-        """Against the table as it is known now, so score a survey before adding it."""
+        """The z-scores of the survey's glides and bounces. Score a survey before adding it."""
         return Scores(
             tuple(GlideScore(g, *map(self._air.z, self._of_air(g))) for g in survey.glides),
             tuple(map(self._score_bounce, survey.bounces)),

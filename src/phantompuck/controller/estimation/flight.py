@@ -29,6 +29,8 @@ _NEAR, _FAR = Rail.NEAR, Rail.FAR  # a look-up on the enum takes as long as a ca
 
 @record
 class PuckState:
+    """The puck's centre and velocity at a time, in seconds, metres and m/s."""
+
     time: float
     x: float
     y: float
@@ -73,8 +75,9 @@ def fly(model: TableModel, state: PuckState, time: float) -> PuckState:
 
 
 def reach(model: TableModel, state: PuckState, x: float, within_s: float = 3.0) -> Arrival | None:
-    """When the puck's centre next crosses the line at `x`.
+    """When and where the puck's centre next crosses the line at `x`, and the rails met on the way.
 
+    The result has `state` and `rails`. It is `None` if the puck is not there in `within_s`.
     A line at an end rail, such as a goal line, can always be reached: that end counts as open.
     """
     zone = model.puck_radius_m + _END_ZONE_M

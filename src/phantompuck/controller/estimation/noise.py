@@ -30,6 +30,8 @@ _LONGEST_SLIP_S = 0.03  # a frame of the slowest camera
 
 
 class CameraNoise:
+    """Gives each frame its best time, and learns how far readings and times are off."""
+
     def __init__(self, noise_m: float) -> None:
         self.noise_m = noise_m
         self._noise = RunningMedian(noise_m, _NOISE_RANGE_M, _STEP)
@@ -125,8 +127,8 @@ class CameraNoise:
     def _learn_slips(self, reading: Reading, predicted: Hypothesis) -> None:
         """Count readings that are on the path, but over three standard deviations early or late.
 
-        A logger that polls the camera stamps a position with the time of the poll. Most steps then
-        look smooth and every few are a whole frame out, which a median would not notice.
+        With a coarse clock, or polling that has not been recognised, most steps look smooth and a
+        few are far out, which a median would not notice.
         """
         velocity, noise = predicted.state.velocity, self.noise_m**2
         heading = velocity / (speed := abs(velocity) or 1.0)

@@ -45,7 +45,7 @@ class Surveyor:
     def take(
         self, model: TableModel, noise_m: float, jitter_s: float = 0.0, smooth: bool = True
     ) -> Survey:
-        """All that is complete. The glide that may still be going on is kept for the next time."""
+        """The survey of all that is complete. A glide that may go on is kept for the next time."""
         times, places, now = self._times, self._places, self._times[-1]
         found = self.take_all(model, noise_m, jitter_s, smooth)
         self._due = now + _EVERY_S
@@ -67,12 +67,17 @@ class Surveyor:
 
 
 class OnlineEstimator:
-    """A `PuckFilter` whose model a `TableFit` keeps improving, from the same readings."""
+    """A `PuckFilter` whose model a `TableFit` keeps improving, from the same readings.
+
+    Args:
+        fit: What is known of the table. It is updated about twice a second.
+        noise_m: A first guess at the standard deviation of a reading.
+        witness: Is shown each survey just before the fit learns from it.
+    """
 
     def __init__(
         self, fit: TableFit, noise_m: float, witness: Callable[[Survey], None] | None = None
     ) -> None:
-        """`witness` is shown each survey just before the fit learns from it."""
         self.fit, self._witness = fit, witness
         self._filter = PuckFilter(fit.model, noise_m)
         self._surveyor = Surveyor()
@@ -85,6 +90,7 @@ class OnlineEstimator:
         return math.exp(self._log_noise)
 
     def update(self, time: float, position: Vec | None) -> Estimate | None:
+        """Take one frame, as `PuckFilter.update` does."""
         estimate = self._filter.update(time, position)
         on_table = position if position and position in self._table else None
         if self._surveyor.add(self._filter.camera.exposed, on_table):

@@ -21,17 +21,17 @@ from phantompuck.core.geometry import Vec
 
 _KEPT_READINGS = 300
 _LOOK_AFTER = (100, 3200)  # readings between looks: it grows while nothing changes
-_PERIODS_S = 1 / np.geomspace(20, 500, 280)  # about 1% apart
+_PERIODS_S = 1 / np.geomspace(20, 500, 200, dtype=np.float32)  # 1.6% apart
 _FRAMES_PER_ROW = (0.7, 8.5)  # up to a 240 Hz camera that is polled at 30 Hz
 _EVIDENCE_KEPT = 0.8  # at each look, so that a change of logger is noticed
 _CLEAR_EVIDENCE = 12.0  # a log likelihood ratio
-_FEWEST_RUNS, _MOST_RUNS = 30, 100
+_FEWEST_RUNS, _MOST_RUNS = 30, 80
 _SLOWEST_M_S = 0.3  # a slower puck may be resting, or in a hand
 _LEAST_NOISE_M = 5e-5  # of motion capture
 _ODD_DENSITY = 0.05  # of a run in which the puck was touched or the logger was held up
-_USUAL_MISFITS = 0.04  # the share of runs that touches and wild readings spoil in any log
+_USUAL_MISFITS = 0.1  # the share of runs that touches and wild readings spoil in any log
 _ARRIVAL_JITTER = 0.15  # in periods: frames do not reach the logger at a steady rate
-_JITTERS = [(share, sd) for share in (0.1, 0.4, 1.0) for sd in (0.03, 0.08, 0.2)]
+_JITTER_SHARES, _JITTER_SDS = np.array([0.0, 0.1, 0.4, 1.0]), (0.03, 0.08, 0.2)
 """Errors that are no whole frames: the share of runs with one, and its relative size."""
 _MISCOUNTS = 0.1, 0.2  # the same, for what is left even in a polled log
 
@@ -94,16 +94,17 @@ class _Runs(NamedTuple):
 
     def evidence(self) -> Floats:
         """For each of `_PERIODS_S`: the log likelihood of polling, less that of mere jitter."""
-        unpolled = max(
-            _log_likelihood((1 - share) * self._density(times) + share * self._density(times, sd))
-            for times in (self.intervals, self.steady_intervals)
-            for share, sd in [(0.0, 0.0), *_JITTERS]
-        )
+        unpolled = -math.inf
+        for times in self.intervals, self.steady_intervals:
+            exact, shares = self._density(times), _JITTER_SHARES[:, None]
+            for sd in _JITTER_SDS:
+                mixed = (1 - shares) * exact + shares * self._density(times, sd)
+                unpolled = max(unpolled, _log_likelihood(mixed).max())
         rates = median(self.intervals.ravel()) / _PERIODS_S
         possible = (_FRAMES_PER_ROW[0] < rates) & (rates < _FRAMES_PER_ROW[1])
         # The axes are the count of frames in each of the three intervals, the period and the run.
         frames = self.intervals[:, None] / _PERIODS_S[possible, None]
-        near = np.array([-1.0, 0.0, 1.0])
+        near = np.array([-1, 0, 1], np.float32)
         counts = [np.rint(frames[i]) + near.reshape(-1, *[1] * (4 - i)) for i in range(3)]
         # Some phase of the camera gives these counts, if the ages that they imply span a frame.
         ages = list(accumulate(frames[i] - counts[i] for i in range(3)))
@@ -144,7 +145,10 @@ def _runs(rows: Floats) -> _Runs | None:
         return None
     rows_of = first[-_MOST_RUNS:] + np.arange(3)[:, None]
     inner = rows_of[:2]
-    return _Runs(shares.real[inner], sds[inner], intervals[rows_of], steady[rows_of], noise_m)
+    parts: list[Any] = [shares.real[inner], sds[inner], intervals[rows_of], steady[rows_of]]
+    # In single precision a look takes a few milliseconds, and so fits between two frames.
+    shares, sds, intervals, steady = (part.astype(np.float32) for part in parts)
+    return _Runs(shares, sds, intervals, steady, noise_m)
 
 
 def _log_likelihood(densities: Floats) -> Any:

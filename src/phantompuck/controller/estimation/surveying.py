@@ -66,9 +66,14 @@ class Hit:
 
 @record
 class Survey:
+    """What happened to the puck in a stretch of track."""
+
     glides: tuple[Glide, ...]
+    """The stretches with no contact."""
     bounces: tuple[Bounce, ...]
+    """Off the straight parts of the rails."""
     strikes: tuple[Hit, ...]
+    """The changes of course that no rail explains."""
     rejected: int
     """Readings that were far from every glide."""
     longest_gap_s: float
@@ -86,10 +91,16 @@ def survey(
     jitter_s: float = 0.0,
     smooth: bool = True,
 ) -> Survey:
-    """Read a track, in which NaN rows are unseen.
+    """Split a recorded track into glides, bounces and hits, and measure each against `model`.
 
-    `previous` is the collision from which the track starts, if it does. `jitter_s` is any error of
-    timing that the stamps do not show.
+    Args:
+        model: The table.
+        noise_m: The standard deviation of a reading.
+        times: The stamps, in seconds.
+        positions: A row of x and y for each stamp, with NaN where the puck is unseen.
+        previous: The collision from which the track starts, if it does.
+        jitter_s: The standard deviation of any error of timing that the stamps do not show.
+        smooth: Whether to move the stamps onto a steady frame rate, if the track is then smoother.
     """
     t = np.asarray(times, dtype=float)
     p = np.asarray(positions, dtype=float).reshape(-1, 2).dot(_AS_COMPLEX)
