@@ -13,7 +13,9 @@ from functools import lru_cache
 from phantompuck.core.errors import BadInput
 
 Atom = str
+"""A statement written as text, such as `cup(a)`."""
 Facts = frozenset[Atom]
+"""The statements that are true in one state of the world."""
 Binding = Mapping[str, str]
 
 MAX_PREMISES = 32
@@ -36,12 +38,13 @@ class Clause:
 
 
 def atom(name: str, *terms: object) -> Atom:
+    """The atom with this name and these terms: `atom("on", "cup", 1)` is `on(cup, 1)`."""
     return f"{name}({', '.join(map(str, terms))})" if terms else name
 
 
 @lru_cache(maxsize=4096)
 def split(text: Atom) -> tuple[str, ...]:
-    """An atom's name, then its terms."""
+    """An atom's name, then its terms: `split("on(cup, 1)")` is `("on", "cup", "1")`."""
     return tuple(re.findall(_TERM, text))
 
 
@@ -91,13 +94,16 @@ def instances(clauses: Sequence[Clause], facts: Iterable[Atom] = ()) -> list[Cla
 
 
 def elaborate(clauses: Sequence[Clause], facts: Iterable[Atom]) -> Facts:
-    """`facts`, and all that follows from them."""
+    """`facts`, and all that follows from them by `clauses`."""
     given = frozenset(facts)
     return given | {clause.head for clause in instances(clauses, given)}
 
 
 def parse(text: str, source: str = "the theory") -> tuple[Clause, ...]:
-    """Read clauses written as in Prolog: `circular(X) :- cup(X).`, with `%` for comments."""
+    """Read clauses written as in Prolog: `circular(X) :- cup(X).`, with `%` for comments.
+
+    Raises `BadInput` for a mistake, and names `source` and the line.
+    """
     return tuple(_Reader(text, source).clauses())
 
 
