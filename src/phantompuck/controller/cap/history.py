@@ -78,25 +78,27 @@ class History:
         """The least shift that would count as a fault."""
         return _least_shift(self.trials)
 
-    @property
-    def noise_rate(self) -> float:
+    def noise_rate(self, least: float | None = None) -> float:
         """The share of trials that were off before the case against it began.
 
-        Half a trial is added, and as many sound ones as make it `first_noise_rate` with no history.
+        If the theory states the `least` rate, only many such trials raise it. If not, half a trial
+        is added, and as many sound ones as make it `first_noise_rate` with no history.
         """
         began = self.evidence.since if self.evidence.weight else math.inf
         before = [abs(t.error) > OFF_SDS * t.sd for t in self.trials if t.time < began]
+        if least:
+            return max(least, (sum(before) - 1) / MEMORY)
         return (sum(before) + 0.5) / (len(before) + 0.5 / self.first_noise_rate)
 
     def restarted(self) -> "History":
         """With no trials. How noisy the concept is stays known, as from `MEMORY` trials at most."""
-        rate = min(max(self.noise_rate, 0.5 / MEMORY), NOISE_RATE)
+        rate = min(max(self.noise_rate(), 0.5 / MEMORY), NOISE_RATE)
         return History(spread=self.spread, first_noise_rate=rate)
 
     def record(
         self, trial: Trial, noise_rate: float | None = None, fault_rate: float | None = None
     ) -> "History":
-        """With no `noise_rate`, the concept's own past gives it."""
+        """The history with this trial. The two rates are the theory's, where it gives them."""
         time, error, sd = trial.time, trial.error, trial.sd * self.spread
         trial = Trial(time, error, sd, trial.circumstances, trial.particulars)
         trials, old = (*self.trials[1 - MEMORY :], trial), self.evidence
@@ -104,7 +106,7 @@ class History:
         cases = [(old.shift, old.condition)] if old.weight else []
         if not cases and error / shift <= 0.5:  # as for most trials: it speaks for no fault
             return History(trials, old, self._spread_after(trial), self.first_noise_rate)
-        rates = fault_rate or FAULT_RATE, noise_rate or self.noise_rate
+        rates = fault_rate or FAULT_RATE, self.noise_rate(noise_rate)
         if (weight := trial.weight(shift, rates)) > 0:
             # A trial that is barely off cannot start a case that would pay for a condition.
             named, sizes = (
