@@ -203,10 +203,6 @@ def _open(
         wording.finding(log, table, each, *run, clauses * (each == concept))
         for each, run in runs.items()
     ]
-    possible = {theory.cause(a) for a in theory.atms.support(concept) if not diagnosis.experiments}
-    possible_still = {theory.cause(a) for a, p in diagnosis.rivals.items() if p > 1 - CERTAIN}
-    # A cause is ruled out by concepts that hold, not by a repair that has taken its shift in.
-    possible_still |= {case.cause for case in log.cases if case.accepts("mended")}
     case = Case(
         id=number,
         time=log.time,
@@ -217,7 +213,7 @@ def _open(
         finding=" ".join(findings),
         action=wording.action(theory, remedy, concept, assumption),
         log_odds=evidence.weight,
-        ruled_out=tuple(sorted(possible - possible_still - {"unexplained"})),
+        ruled_out=_ruled_out(log, theory, diagnosis, concept),
         status="standing" if clauses else "on trial",
         symptoms={each: run[1] for each, run in runs.items()},
         shot=log.shots,
@@ -232,6 +228,20 @@ def _open(
     added = {concept: Exclusion(number, shift, clauses, tuple(trials))} if clauses else {}
     log = replace(log, cases=tuple(cases), exceptions={**log.exceptions, **added})
     return log, [Change(case, f"{case.finding} {case.action}", evidence.since)]
+
+
+def _ruled_out(
+    log: FaultLog, theory: RigTheory, diagnosis: Diagnosis, concept: Atom
+) -> tuple[str, ...]:
+    """The improbable causes that a concept speaks against, by holding while `concept` failed."""
+    since = log.histories[concept].evidence.since
+    holding = {c for c, each in log.histories.items() if each.log_odds(since) < -CLEAR_WEIGHT}
+    cleared = {a for a in theory.atms.support(concept) if holding & {*theory.atms.resting_on(a)}}
+    possible = {a for a, chance in diagnosis.rivals.items() if chance > 1 - CERTAIN}
+    # A concept also holds once a repair has taken its fault in.
+    possible |= {case.assumption for case in log.cases if case.accepts("mended")}
+    causes = {*map(theory.cause, cleared)} - {*map(theory.cause, possible), "unexplained"}
+    return tuple(sorted(causes))
 
 
 def explained_by(assumption: Atom, concept: Atom, log: FaultLog, theory: RigTheory) -> set[Atom]:

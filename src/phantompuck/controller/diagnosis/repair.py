@@ -187,7 +187,7 @@ def provisional(model: Model, log: FaultLog, diagnoses: Mapping[Atom, Diagnosis]
     since = min(log.histories[concept].evidence.since for concept in diagnoses)
     rivals = (diagnosis.rivals for diagnosis in diagnoses.values())
     causes = {cause for each in rivals for cause in each if each[cause] >= PLAUSIBLE}
-    for cause in model.theory.in_order_of_repair(causes):
+    for cause in model.theory.in_order_of_repair(sorted(causes)):
         model = repaired(model, cause, model.theory.remedy(cause), since)
     return model.taught([held for held in model.held if held.entry.time >= since])
 

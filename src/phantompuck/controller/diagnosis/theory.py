@@ -106,8 +106,8 @@ class RigTheory:
         return self._find("remedy", assumption) or "refit"
 
     def in_order_of_repair(self, assumptions: Iterable[Atom]) -> list[Atom]:
-        """A slip is measured by the camera, and a refit would take in either of them."""
-        return sorted(assumptions, key=lambda a: (_REMEDIES.index(self.remedy(a)), a))
+        """The camera first, which measures a slip; and refits last, which would take in both."""
+        return sorted(assumptions, key=lambda a: _REMEDIES.index(self.remedy(a)))
 
     def only_rises(self, concept: Atom) -> bool:
         return self._is_marked("only_rises", concept)
