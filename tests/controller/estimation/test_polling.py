@@ -74,6 +74,7 @@ def test_the_table_is_fitted_from_a_polled_log():
     starts = truth[10::50]
     fitted = estimator.fit.model
     errors = [distance(fly(fitted, s, s.time + 0.3), fly(MODEL, s, s.time + 0.3)) for s in starts]
+    assert estimator.polled_fps == pytest.approx(120, rel=0.003)
     assert estimator.fit.bounces >= 7
     assert np.median(errors) < 0.003
 
@@ -88,7 +89,7 @@ def test_a_camera_that_is_not_polled_is_not_taken_for_one(kind):
     puck = PuckFilter(MODEL, NOISE_M)
     for frame in frames(*seen(truth, NOISE_M, jitter_s=0.001 * (kind == "jittery stamps"))):
         puck.update(*frame)
-        assert not puck.camera.is_polled
+        assert puck.camera.polled_fps is None
 
 
 def test_a_logger_that_is_sometimes_a_frame_behind_costs_little_accuracy():

@@ -30,7 +30,7 @@ class Replay:
     @property
     def camera(self) -> dict[str, float]:
         """What the track shows of the camera, by the keys of a rig file."""
-        rate = {"fps": fps} if (fps := self._time_check.fps) else {}
+        rate = {"fps": fps} if (fps := self.estimator.polled_fps or self._time_check.fps) else {}
         return rate | {"noise_m": self.estimator.noise_m}
 
     def step(self, row: Row) -> Prediction:

@@ -48,9 +48,10 @@ class CameraNoise:
         self._lesson: tuple[Reading, Hypothesis, bool] | None = None
 
     @property
-    def is_polled(self) -> bool:
-        """Whether the times from `tick` are counted in the camera's own frames."""
-        return self._polling.counter is not None
+    def polled_fps(self) -> float | None:
+        """The camera's own rate, if it is polled. The times from `tick` then count its frames."""
+        counter = self._polling.counter
+        return 1 / counter.period_s if counter else None
 
     def tick(self, stamp: float, position: Vec | None) -> tuple[float, float]:
         """The best time for the frame with this stamp, and its standard deviation.
@@ -84,7 +85,7 @@ class CameraNoise:
         if self._lesson is None:
             return
         (reading, predicted, gliding), self._lesson = self._lesson, None
-        if gliding and not self.is_polled:
+        if gliding and not self._polling.counter:
             self._learn_slips(reading, predicted)
         self._learn_scatter(predicted.state.velocity)
         self.jitter_s = max(self._jitter.value, self._slip_s)

@@ -89,6 +89,11 @@ class OnlineEstimator:
         """The camera's usual noise, over all the play so far."""
         return math.exp(self._log_noise)
 
+    @property
+    def polled_fps(self) -> float | None:
+        """The camera's own rate, if the readings are from a logger that polls it."""
+        return self._filter.camera.polled_fps
+
     def update(self, time: float, position: Vec | None) -> Estimate | None:
         """Take one frame, as `PuckFilter.update` does."""
         estimate = self._filter.update(time, position)
@@ -103,7 +108,7 @@ class OnlineEstimator:
 
     def _learn(self, take: Callable[[TableModel, float, float, bool], Survey]) -> None:
         camera = self._filter.camera
-        found = take(self.fit.model, camera.noise_m, camera.jitter_s, not camera.is_polled)
+        found = take(self.fit.model, camera.noise_m, camera.jitter_s, not camera.polled_fps)
         for glide in found.glides:
             if glide.speed > _IN_PLAY_M_S:
                 self._moving_glides += 1
