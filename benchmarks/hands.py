@@ -9,7 +9,7 @@ spare puck on every second table. A bystander's shadow passes all the time, in t
 import argparse
 import math
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import cv2
@@ -40,12 +40,18 @@ SPEC = load_spec("sim")
 RENDERERS = "ours", "second"
 STILL = (0.0, 0.0)
 HAND_RADIUS_M = 0.045
+HOME = 0.08, 0.3
+BY_THE_RAILS = (0.07, 0.07), (0.12, 0.08), (0.065, 0.18), (0.08, 0.52)
+"""Where a person reaches for a stuck puck."""
 ROOM_M = 0.06
 """A hand appears this far ahead of a paddle that is coming straight at it."""
 
 
 class Bench:
-    """Simulated motors under a camera that one of the two renderers draws for."""
+    """Simulated motors under a camera that one of the two renderers draws for.
+
+    With "slight", ours draws the two thin rods of the `emulated` rig.
+    """
 
     def __init__(self, renderer: str, seed: int) -> None:
         self.rng, self.clock = np.random.default_rng(seed), SteppedClock()
@@ -54,8 +60,9 @@ class Bench:
         self.simulation = Simulation(self.world, self.clock)
         self.motors = SimulatedMotors(drive, self.world, self.clock)
         self.arm, self.spares, self._index = Arm(), [], 0
-        if renderer == "ours":
-            size, style = (SPEC.camera.width_px, SPEC.camera.height_px), Style.from_seed(seed)
+        if renderer != "second":
+            size = SPEC.camera.width_px, SPEC.camera.height_px
+            style = Style() if renderer == "slight" else Style.from_seed(seed)
             optics = Optics.over(SPEC.table, size)
             self.painter = Renderer(SPEC, optics, style, seed)
             alone = Renderer(SPEC, optics, replace(style, passing_shadow=None), seed)
@@ -121,15 +128,12 @@ def play(bench: Bench, calibration: Calibration, seconds: float, seed: int) -> C
 
 
 def show_hands(bench: Bench, calibration: Calibration, count: int) -> Counter:
-    """Hands anywhere over the robot's half, with the paddle at its goal for half of them."""
+    """Hands anywhere over the robot's half, with the paddle at its goal for half of them. Then one
+    at each place `BY_THE_RAILS`."""
     pipeline, counts, time = Pipeline(SPEC, calibration), Counter(), 0.0
-    for number in range(count):
-        paddle, arm, seen = (
-            bench.anywhere() if number % 2 else (0.08, 0.3),
-            Arm.random(bench.rng),
-            [],
-        )
-        hand = paddle
+    for number, place in enumerate([None] * count + list(BY_THE_RAILS)):
+        paddle = bench.anywhere() if number % 2 and not place else HOME
+        hand, arm, seen = place or paddle, Arm.random(bench.rng), []
         while math.dist(hand, paddle) < SPEC.paddle.radius_m + HAND_RADIUS_M:
             hand = tuple(bench.rng.uniform((0.02, 0.02), (0.49, 0.58)).tolist())
         time += 0.4
@@ -141,8 +145,11 @@ def show_hands(bench: Bench, calibration: Calibration, count: int) -> Counter:
             seen.append(pipeline.process(Frame(image, time, 0)).intrusion)
             if seen[-1] and shown:
                 break
-        kind = "covered" if arm.hand == arm.sleeve else "bare"
-        counts.update({kind: 1, f"{kind} seen": any(seen[1:])})
+        # An alarm that was already raised with no hand in view is no sighting of one.
+        is_seen = not seen[0] and any(seen[1:])
+        kinds = ["rails"] if place else ["all", "covered" if arm.hand == arm.sleeve else "bare"]
+        for kind in kinds:
+            counts.update({kind: 1, f"{kind} seen": is_seen})
     return counts
 
 
@@ -172,50 +179,63 @@ def strike_at_hands(bench: Bench, calibration: Calibration, count: int) -> Count
     return counts
 
 
-def trial(renderer: str, seed: int, quick: bool) -> dict[bool, Counter]:
-    """The counts of one gantry, by whether it has had its tour."""
+def trial(renderer: str, seed: int, quick: bool) -> dict[tuple[str, bool], Counter]:
+    """The counts of one gantry, by its renderer and by whether it has had its tour."""
     cv2.setNumThreads(1)
-    bench, (seconds, hands, strokes) = Bench(renderer, seed), (2, 10, 1) if quick else (5, 60, 1)
-    counts = {toured: Counter(gantries=1) for toured in (True, False)}
+    bench, (seconds, hands, strokes) = Bench(renderer, seed), (2, 10, 1) if quick else (5, 80, 2)
+    if renderer == "slight":
+        counts = play(bench, bench.clicked, seconds, seed)
+        return {(renderer, False): counts + show_hands(bench, bench.clicked, 5 * hands)}
     try:
         alignment = measure_alignment(bench.rig(bench.clicked)[0], bench.clicked)
         aligned = bench.clicked.with_alignment(alignment)
         toured = aligned.with_robot(sweep_workspace(*bench.rig(aligned)))
     except (BadInput, RigFault) as error:
         print(f"{renderer} {seed}: {error}", file=sys.stderr)
-        return counts
-    for calibration, share in (toured, 1), (aligned, 0.3):
-        total = counts[calibration is toured]
-        total.update(play(bench, calibration, share * seconds, seed), calibrated=1)
-        total.update(show_hands(bench, calibration, round(share * hands)))
-    counts[True].update(strike_at_hands(bench, toured, strokes))
-    print(f"{renderer} {seed}: {[dict(each) for each in counts.values()]}", file=sys.stderr)
-    return counts
+        return {(renderer, True): Counter(gantries=1)}
+    rows = {(renderer, True): Counter(gantries=1, calibrated=1), (renderer, False): Counter()}
+    for counts, calibration, share in zip(rows.values(), (toured, aligned), (1, 0.4), strict=True):
+        counts.update(play(bench, calibration, share * seconds, seed))
+        counts.update(show_hands(bench, calibration, round(share * hands)))
+    rows[renderer, True].update(strike_at_hands(bench, toured, strokes))
+    print(f"{renderer} {seed}: {[dict(each) for each in rows.values()]}", file=sys.stderr)
+    return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gantries", type=int, default=10, help="For each renderer.")
-    parser.add_argument("--first-seed", type=int, default=600)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
-    seeds = range(
-        options.first_seed, options.first_seed + (1 if options.quick else options.gantries)
-    )
-    jobs = [(renderer, seed) for seed in seeds for renderer in RENDERERS]
-    results = Parallel(options.jobs)(delayed(trial)(*job, options.quick) for job in jobs)
-    rows = []
-    for number, renderer in enumerate(RENDERERS):
-        runs = results[number :: len(RENDERERS)]
-        for toured in True, False:
-            n = sum((run[toured] for run in runs), Counter())
-            shares = [("paused", "frames"), ("bare seen", "bare"), ("covered seen", "covered")]
-            shares += [("calibrated", "gantries"), ("struck", "strokes")] * toured
-            cells = [f"{n[part]:,} of {n[whole]:,}" for part, whole in shares]
-            rows.append([renderer, "yes" if toured else "no", *cells])
-    header = "frames paused", "hands seen: bare", "in glove and sleeve", "calibrated", "struck"
-    table(("renderer", "toured", *header), rows)
+    first, count = options.first_seed, 1 if options.quick else options.gantries
+    jobs = [(renderer, seed) for renderer in RENDERERS for seed in range(first, first + count)]
+    jobs.append(("slight", first))
+    totals = defaultdict(Counter)
+    for rows in Parallel(options.jobs)(delayed(trial)(*job, options.quick) for job in jobs):
+        for (renderer, toured), counts in rows.items():
+            totals[toured, renderer].update(counts)
+    for toured in True, False:
+        totals[toured, "both"] = sum((totals[toured, each] for each in RENDERERS), Counter())
+    columns = {
+        "calibrated": ("calibrated", "gantries"),
+        "frames paused": ("paused", "frames"),
+        "hands seen": ("all seen", "all"),
+        "bare hands": ("bare seen", "bare"),
+        "glove and sleeve": ("covered seen", "covered"),
+        "by the rails": ("rails seen", "rails"),
+        "struck": ("struck", "strokes"),
+    }
+    lines = []
+    for (toured, renderer), n in sorted(totals.items(), key=lambda item: not item[0][0]):
+        cells = {
+            title: f"{n[part]:,} of {n[whole]:,}" if n[whole] else ""
+            for title, (part, whole) in columns.items()
+        }
+        cells["hands seen"] += f" ({n['all seen'] / max(n['all'], 1):.1%})"
+        lines.append(["yes" if toured else "no", renderer, *cells.values()])
+    table(("toured", "renderer", *columns), lines)
 
 
 if __name__ == "__main__":

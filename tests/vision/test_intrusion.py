@@ -96,6 +96,16 @@ def test_before_the_tour_the_robot_and_a_fair_opponent_are_no_intrusion(style):
         )
 
 
+@pytest.mark.parametrize("seed", [100, 106], ids=["chain on a rail", "loose cable"])
+def test_the_robot_may_be_parked_by_the_centre_line_in_the_snapshot(seed):
+    studio = Studio(SIZE, gantry=Style.from_seed(seed).gantry)
+    calibration, parked = studio.calibration(), (0.43, 0.13)
+    table = replace(calibration.table, image=studio.frame(paddle=parked).image)
+    pipeline = Pipeline(SPEC, replace(calibration, table=table))
+    path = line(parked, (0.07, 0.07), 15) + line((0.07, 0.07), (0.43, 0.5), 15)
+    assert not any(pauses(pipeline, studio, paddle=paddle) for paddle in path)
+
+
 @pytest.mark.parametrize("penumbra_m", [0.005, 0.08])
 def test_a_deep_shadow_that_passes_is_no_intrusion(toured, penumbra_m):
     shadow = PassingShadow(0.4, 0.15, penumbra_m, heading_rad=1.0, period_s=1.5)

@@ -1,5 +1,7 @@
 import math
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -71,6 +73,16 @@ def test_a_gantry_that_has_moved_is_not_taken_for_a_bumped_camera():
     studio = Studio(gantry=Style.from_seed(2).gantry, markings=(205, 208, 210))
     moved = studio.frame(paddle=(0.115, 0.3)).image
     assert studio.calibration().bump_m(moved) < 0.002
+
+
+def test_a_table_with_no_markings_is_recognised_by_its_rails():
+    studio = Studio(gantry=Style.from_seed(2).gantry)
+    calibration, (x, y) = studio.calibration(), np.transpose(studio.corners)
+    blank = np.full_like(calibration.table.image, 90)
+    cv2.fillPoly(blank, [np.column_stack([x, y]).round().astype(np.int32)], (210, 210, 210))
+    calibration = replace(calibration, table=replace(calibration.table, image=blank))
+    assert calibration.bump_m(blank // 2) < 0.001
+    assert (calibration.bump_m(np.roll(blank, 12, axis=1)) or 1) > 0.02
 
 
 @pytest.mark.parametrize("spare", [(0.8, 0.5), (0.3, 0.5)], ids=["far half", "robot's half"])

@@ -38,15 +38,19 @@ class Background:
         on_table = grid.x > 0
         self.plain: Array = cv2.medianBlur(mirrored, 3)
         """Each cell as it would be with no markings, and nothing on it."""
-        self.plain[on_table] = np.median(features[on_table], axis=0)
+        near, far = (
+            np.median(half[on_table], axis=0, keepdims=True) for half in (features, mirrored)
+        )
+        near, far = near.astype(np.uint8), far.astype(np.uint8)
+        # A cable may lie along most of a column.
+        self.plain[on_table] = np.where(compare(near, far)[..., None] > SHADED, far, near)
         self.layers: Array = np.zeros((*features.shape[:2], UNSEEN + 1), np.uint8)
         """All that is known of each cell, in one array for `label_cells`."""
         smooth = cv2.medianBlur(features, 3)
         for first, layer in (PLAIN, self.plain), (MIRRORED, mirrored), (SMOOTH, smooth):
             self.layers[..., first : first + 3] = layer
-        stray = np.abs(smooth.astype(int) - self.plain)[..., WARMTH:].max(axis=2)
-        clear = (grid.outside_m < 0) & ~np.reshape(robot_rows, (-1, 1))
-        self.variety = int(np.quantile(stray[clear], 0.8)) if clear.any() else 0
+        stray = np.abs(cv2.medianBlur(mirrored, 3).astype(int) - far)[..., WARMTH:].max(axis=2)
+        self.variety = int(np.quantile(stray[grid.outside_m < 0], 0.7))
         """How far a printed pattern takes the hue of the surface from plain."""
         self.unseen = self.layers[..., UNSEEN]
         """1 in the cells that the robot may have hidden so far."""

@@ -38,6 +38,7 @@ from phantompuck.vision.features import (
     Exposure,
 )
 from phantompuck.vision.gantry_moves import (
+    ANYTHING,
     BEAM,
     BOTTOM,
     BRIGHT_EDGE,
@@ -119,7 +120,7 @@ def read_features(image: Array, pixels: Array, exposure: Exposure) -> Array:
 def features_of(colours: Array) -> Array:
     """The features of an array of colours."""
     pixels = np.arange(colours.size // 3, dtype=np.uint32).reshape(colours.shape[:-1])
-    return read_features(colours, pixels, _AS_LIT)
+    return read_features(colours.clip(0, 255).astype(np.uint8), pixels, _AS_LIT)
 
 
 @compiled(TRIPLE(CELLS, INT, INT, INT))
@@ -183,23 +184,30 @@ def compare(features: Array, known: Array) -> Array:
     return labels
 
 
-@compiled(INT(IMAGE, FRAMES, INT, INT, INT, REAL))
-def _contrast(image: Array, frames: Array, row: int, column: int, axis: int, reach: float) -> int:
-    """The range of brightness along one axis of the grid, within `reach` cells of a cell."""
+@compiled(REAL(IMAGE, FRAMES, INT, INT, INT, REAL, REAL))
+def _contrast(
+    image: Array, frames: Array, row: int, column: int, axis: int, reach: float, enough: float
+) -> float:
+    """The range of brightness along one axis of the grid, within `reach` cells of a cell.
+
+    It looks no further once it has found `enough`.
+    """
     x, y = frames[row, column, 2, 0] + 0.5, frames[row, column, 2, 1] + 0.5
     dx, dy = frames[row, column, axis, 0], frames[row, column, axis, 1]
     side_x, side_y = frames[row, column, 1 - axis, 0] / 4, frames[row, column, 1 - axis, 1] / 4
     # Every pixel is read, or a fine line could slip between the samples. Three abreast lower noise.
     count, low, high = int(reach * max(abs(dx), abs(dy))) + 1, 255, 0
-    for step in range(-count, count + 1):
-        along, total = reach * step / count, 0
+    for step in range(2 * count + 1):
+        along, total = reach / count * ((step + 1) // 2 if step % 2 else -(step // 2)), 0
         for side in range(-1, 2):
             u = min(max(int(x + along * dx + side * side_x), 0), image.shape[1] - 1)
             v = min(max(int(y + along * dy + side * side_y), 0), image.shape[0] - 1)
             for channel in range(3):
                 total += image[v, u, channel]
         low, high = min(low, total // 9), max(high, total // 9)
-    return 255 if low > _CLIPPED and reach > _EDGE_CELLS else int(_LOGS[high] - _LOGS[low])
+        if _LOGS[high] - _LOGS[low] >= enough:
+            break
+    return enough if low > _CLIPPED else float(_LOGS[high] - _LOGS[low])
 
 
 @compiled(NOTHING(CELLS, IMAGE, FRAMES))
@@ -208,8 +216,8 @@ def measure_edges(contrasts: Array, image: Array, frames: Array) -> None:
     for row in range(contrasts.shape[0]):
         for column in range(contrasts.shape[1]):
             for axis in range(2):
-                contrast = _contrast(image, frames, row, column, axis, _EDGE_CELLS)
-                contrasts[row, column, axis] = contrast
+                contrast = _contrast(image, frames, row, column, axis, _EDGE_CELLS, 255.0)
+                contrasts[row, column, axis] = contrast if contrast < 255 else 0
 
 
 @compiled(BOOL(TRIPLE, INT, INT, INT, VIEWS, TABLE, INT, INT))
@@ -279,7 +287,7 @@ def label_cells(
             if _could_be(seen, 0, plain, DEEPEST_SHADOW, _SHEEN):
                 continue
             labels[row, column] = ROBOT
-            if _could_be_robot(seen, 0, row, column, views, likeliest, BEAM, 0):
+            if _could_be_robot(seen, 0, row, column, views, likeliest, ANYTHING, 0):
                 continue
             bleed = _bleed(features, row, column)
             # A bystander's shadow may fall on the robot's own.
@@ -346,22 +354,26 @@ def label_table_edges(
         lower, higher, here = min(before, after), max(before, after), labels[row, column]
         if min(lower, here) == UNWATCHED or max(higher, here) == UNCHANGED:
             continue
-        if contrast < _MIN_CONTRAST[features[row, column, BRIGHTNESS]]:
+        level = features[row, column, BRIGHTNESS]
+        if contrast < _MIN_CONTRAST[level]:
             continue
         least = _KEPT_SHARE * contrast
-        if (
-            _cell_contrast(features, BRIGHTNESS, row, column, axis) >= 2 * least
-            or _contrast(image, frames, row, column, axis, _EDGE_SEARCH_CELLS) >= least
+        if _cell_contrast(features, BRIGHTNESS, row, column, axis) >= least + _SLACK[level, 0]:
+            states[row, column] = max(states[row, column], EDGE_SEEN)
+            continue
+        is_exposed = _is_exposed(views, around, row, column, axis, 1.5 * least, SOLID)
+        is_covered = lower == here == ROBOT and not is_exposed
+        if not is_covered and (
+            _contrast(image, frames, row, column, axis, _EDGE_SEARCH_CELLS, least) >= least
         ):
             states[row, column] = max(states[row, column], EDGE_SEEN)
             continue
-        is_excused = False
-        if not _is_exposed(views, around, row, column, axis, 1.5 * least, SOLID):
-            for step in range(-1, 2):
+        for step in 0, -1, 1:  # the edge's own cell may be a blend with the part's colour
+            if not (is_exposed or is_covered):
                 r, c = min(row + step * dr, last), column + step * dc
                 seen, bleed = _at(features, r, c, 0), _bleed(features, r, c)
-                is_excused |= _could_be_robot(seen, bleed, row, column, views, moves, _PARTS, 0)
-        if is_excused:
+                is_covered = _could_be_robot(seen, bleed, row, column, views, moves, _PARTS, 0)
+        if is_covered:
             states[row, column] = max(states[row, column], EDGE_COVERED)
         else:
             is_levelled = lower == UNCHANGED and higher == SHADED and contrast < DEEPEST_SHADOW
@@ -394,7 +406,8 @@ def label_robot_edges(
                 (is_lighter or flags & BRIGHT_EDGE)
                 and _cell_contrast(features, BRIGHTNESS, row, column, 0) < 2 * _FOLDS
                 and _is_exposed(views, around, row, column, 0, 1.5 * _FOLDS, 0)
-                and _contrast(image, frames, row, column, 0, _EDGE_SEARCH_CELLS + 0.5) < _FOLDS
+                and _contrast(image, frames, row, column, 0, _EDGE_SEARCH_CELLS + 0.5, _FOLDS)
+                < _FOLDS
             ):
                 states[row, column] = EDGE_HIDDEN
                 hidden += 1

@@ -53,8 +53,9 @@ class CellGrid:
     def erase(self, mask: Array, start: Vec, end: Vec, radius_m: float) -> None:
         """Clear the cells of `mask` that are within `radius_m` of a line."""
         width = max(round(2 * radius_m / self.cell_m), 1)
-        cv2.line(mask, self._column_and_row(start), self._column_and_row(end), (0,), width)
+        cv2.line(mask, self.column_and_row(start), self.column_and_row(end), (0,), width)
 
-    def _column_and_row(self, point: Vec) -> tuple[int, int]:
+    def column_and_row(self, point: Vec) -> tuple[int, int]:
+        """Of the cell that holds a point."""
         (x, y), (x0, y0) = point, self._first
         return round((y - y0) / self.cell_m), round((x - x0) / self.cell_m)

@@ -17,6 +17,11 @@ FEWEST_MATCHES = 6
 _MOST_FEATURES = 60
 _EDGES = 100
 _EDGE_REACH_PX = 2.0
+_MIN_STEP, _DARK_LEVELS = 0.08, 10.0
+"""A smaller step in the logarithm of brightness is noise, once a few levels are added to it."""
+_MOST_EDGES = 0.55
+"""A camera that has not moved shows this share of the edges, whatever the gantry and arms hide."""
+_NO_WORSE = 0.98
 _WINDOW = (15, 15)
 _LEVELS = 3
 
@@ -38,6 +43,7 @@ class DriftWatch:
         self._features: Array = np.zeros((0, 2), "f4") if found is None else found.reshape(-1, 2)
         self._probes = self._enlarge(_edge_probes(grey, region))
         self._profile = _profile(reference, self._probes)
+        self._steps = _steps(reference, self._probes)
         self.motion: Array = np.eye(2, 3)
         """Takes pixels of the reference to pixels of the present picture."""
         self.matches: tuple[Array, Array] = (self._enlarge(self._features),) * 2
@@ -51,8 +57,29 @@ class DriftWatch:
 
     def register(self, image: Image) -> bool:
         """Measure `motion` again. If too little of the table is recognised, it stays as it was."""
-        if len(self._features) < FEWEST_MATCHES:
+        found, unmoved = self._match_corners(image), self._share_of_edges(image, self.motion)
+        # A table with no markings has too few corners to match, or to match rightly.
+        if found and self._share_of_edges(image, found[0]) >= _NO_WORSE * unmoved:
+            self.motion, self.matches = found
+        elif unmoved >= _MOST_EDGES:
+            points = self._probes[1]
+            self.matches = points, cv2.transform(points[None], self.motion)[0]
+        else:
             return False
+        self._profile = _profile(image, cv2.transform(self._probes, self.motion))
+        return True
+
+    def _share_of_edges(self, image: Image, motion: Array) -> float:
+        """How much of the reference's edges is where `motion` puts it, in the worse direction."""
+        now = _steps(image, cv2.transform(self._probes, motion)) * np.sign(self._steps)
+        usual = np.abs(self._steps) * (np.abs(self._steps) > _MIN_STEP)
+        kept = now.clip(0, usual).sum(axis=1) / (usual.sum(axis=1) + _MIN_STEP)
+        return float(kept.min())
+
+    def _match_corners(self, image: Image) -> tuple[Array, tuple[Array, Array]] | None:
+        """The motion and the matches that optical flow gives, if enough of them agree."""
+        if len(self._features) < FEWEST_MATCHES:
+            return None
         grey = _without_shading(self._grey(image))
         before = self._enlarge(self._features)
         guess = (cv2.transform(before[None], self.motion)[0] + 0.5) / self._shrink - 0.5
@@ -69,18 +96,16 @@ class DriftWatch:
         followed = kept.ravel() > 0
         before, after = before[followed], self._enlarge(flowed.reshape(-1, 2))[followed]
         if len(before) < FEWEST_MATCHES:
-            return False
+            return None
         motion, agreed = cv2.estimateAffinePartial2D(
             before, after, ransacReprojThreshold=1.5 * self._shrink, maxIters=200
         )
         if motion is None or agreed.sum() < max(FEWEST_MATCHES, 0.3 * len(self._features)):
-            return False
+            return None
         before, after = before[agreed.ravel() > 0], after[agreed.ravel() > 0]
         if np.linalg.norm(np.ptp(before, axis=0)) < self._least_span_px:
-            return False
-        self.motion, self.matches = motion, (before, after)
-        self._profile = _profile(image, cv2.transform(self._probes, motion))
-        return True
+            return None
+        return motion, (before, after)
 
     def _grey(self, image: Image) -> Array:
         grey, shrink = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), self._shrink
@@ -108,6 +133,13 @@ def _edge_probes(grey: Array, region: Array) -> Array:
         middles = np.column_stack([columns[best], rows[best]])
         probes.append(middles + np.outer((-1, 0, 1), across)[:, None] * _EDGE_REACH_PX)
     return np.concatenate(probes, axis=1)
+
+
+def _steps(image: Image, probes: Array) -> Array:
+    """The logarithm of the ratio of brightness across each edge: a row for each direction."""
+    before, _, after = np.log(sample(image, probes).mean(axis=2) + _DARK_LEVELS)
+    steps: Array = (after - before).reshape(2, -1)
+    return steps
 
 
 def _profile(image: Image, probes: Array) -> Array:

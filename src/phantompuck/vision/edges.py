@@ -19,15 +19,19 @@ _MARGIN = np.ones((3, 3), np.uint8)
 """An edge is looked for over a cell away, and all of that must be in the picture."""
 
 
-def table_edges(image: Image, grid: CellGrid, far: CellGrid, bare: Array | None) -> Array:
+def table_edges(
+    image: Image, grid: CellGrid, far: CellGrid, bare: Array | None, robot_x: float
+) -> Array:
     """Rows of row, column, axis and contrast: one for each cell of `grid` that has an edge.
 
     `image` may show the robot, its cables, a puck, glare and shadows, whose edges will not stay.
-    None of those is symmetric and a table is, so an edge counts if the `far` half has it too.
+    None of those is symmetric and a table is, so an edge counts if the `far` half has it too,
+    beyond the furthest x that the parked robot may reach, `robot_x`.
     `bare` is the features of the cells without the robot, if a tour has shown them. It adds the
     edges that the parked robot hid.
     """
-    mirrored = _contrasts(image, far)[::-1] * _well_inside(far)[::-1, :, None]
+    is_clear = _well_inside(far) & (far.x > robot_x)[:, None]
+    mirrored = (_contrasts(image, far) * is_clear[..., None])[::-1]
     contrasts = _contrasts(image, grid).astype(int)
     if bare is not None:
         level = bare[..., BRIGHTNESS].astype(int)

@@ -40,7 +40,7 @@ _ROUND_EDGE = np.ones((3, 5), np.uint8)
 
 
 class Expectation(NamedTuple):
-    """What the robot may look like with the paddle at one position."""
+    """What the robot may look like with the paddle at one position. The next one overwrites it."""
 
     moves: Array
     """As `gantry_moves` defines them."""
@@ -70,6 +70,7 @@ class RobotModel:
         """The features and flags of each view, and room for more."""
         self._positions: Array = np.empty(0, complex)
         """Of each view, in cells: rows, plus columns times i."""
+        self._buffers = gantry_moves.buffers()
         self._lasting = 0
         """How many of the first views are from the calibration."""
         self._recent: dict[tuple[int, int], _Recent] = {}
@@ -141,17 +142,13 @@ class RobotModel:
 
     def expect(self, position: Vec, error_m: float) -> Expectation:
         """How the robot may look with the marker anywhere within `error_m` of `position`."""
-        cell_m, positions = self._grid.cell_m, self._positions
+        cell_m, (moves, near), views = self._grid.cell_m, self._buffers, self._beam_views
         place, error = complex(*position) / cell_m, error_m / cell_m
-        near = np.empty(9, np.int64)
-        count = gantry_moves.find_views(near, positions, self._lasting, place)
-        is_surrounded = error < 1 and _surround(place, positions.take(near[:count]).tolist())
-        row = round(place.real - self._first_row)
-        near[count] = beams = self._beam_views[min(max(row, 0), len(self._beam_views) - 1)]
-        moves = np.empty((gantry_moves.MOVES_PER_VIEW * (count + 1), 6), np.int64)
-        gantry_moves.fill_moves(moves, near[: count + 1], positions, place, error)
-        around = near[: count * is_surrounded]
-        return Expectation(moves, around, beams)
+        beams = views[min(max(round(place.real - self._first_row), 0), len(views) - 1)]
+        count, around = gantry_moves.find_moves(
+            moves, near, self._positions, self._lasting, beams, place, error
+        )
+        return Expectation(moves[:count], near[:around], beams)
 
     def rows_near(self, position: Vec) -> Array:
         """A mask of the rows that the robot and its shadow may reach."""
@@ -220,17 +217,6 @@ class RobotModel:
 def _long_runs(mask: Array) -> Array:
     """The parts of a mask that run across the table for further than a puck or a plate does."""
     return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _LONG_RUN) > 0
-
-
-def _surround(place: complex, positions: list[complex]) -> bool:
-    """Whether there are close views on every side of a place, give or take half a cell."""
-    behind = ahead = right = left = False
-    for position in positions:
-        rows, columns = position.real - place.real, position.imag - place.imag
-        if abs(rows) < 1.2 and abs(columns) < 1.2 * ROW_CELLS:
-            behind, ahead = behind or rows < 0.25, ahead or rows > -0.25
-            right, left = right or columns < 0.5, left or columns > -0.5
-    return behind and ahead and right and left
 
 
 def _median(views: Array) -> Array:

@@ -79,8 +79,8 @@ class Tracker:
         self._robot: complex | None = None
         self._scanned = self._detector.likeness(hint.image)
         """The likeness at the last scan, from which the next one tells what is new."""
-        self._rejected: list[Vec] = []
-        """The places at which the last search found no disc."""
+        self._rejected: dict[Vec, Candidate | None] = {}
+        """The places at which the last search found no disc, or only a poor likeness of it."""
         # Whatever else the hint's picture shows is not the disc.
         shown = self.appearance.shown
         others = self._examine_all(peaks(self._scanned, MAX_TRACKS - 2, _SHARP_COVER), [shown])
@@ -209,18 +209,18 @@ class Tracker:
         self.appearance.relight(image)
         before, likeness = self._scanned, detector.likeness(image)
         if not self._scanned_at == self._frame - 1 > 0:
-            before, self._rejected = detector.likeness(self._previous_image), []
+            before, self._rejected = detector.likeness(self._previous_image), {}
         self._scanned, self._scanned_at = likeness, self._frame
-        arrived, rejected = likeness - before, []
+        arrived, rejected = likeness - before, {}
         for place in peaks(detector.clutter.without(likeness), _PROPOSALS, _SHARP_COVER):
             if any(math.dist(place, one.place) < RADIUS / 2 for one in found):
                 continue
             window = detector.grid.around(place, 2 * RADIUS)
             is_as_it_was = place in self._rejected and np.abs(arrived[window]).mean() < _UNCHANGED
-            new = None if is_as_it_was else detector.examine(image, place)
+            new = self._rejected[place] if is_as_it_was else detector.examine(image, place)
             _add(found, new)
-            if new is None or new.score <= MIN_SCORE:
-                rejected.append(place)
+            if new is None or evidence(new) < 0:
+                rejected[place] = new
             elif evidence(new) > _CONCLUSIVE and not self._suits_rival(new, NEW_TRACK_COST):
                 break
         self._rejected = rejected
