@@ -17,21 +17,21 @@ from joblib import Parallel, delayed, parallel_config
 
 from benchmarks.markdown import table
 from phantompuck.app.run.controller import InlineWorker
-from phantompuck.app.run.feeder import draw_feed
+from phantompuck.app.run.feeder import LONGEST_FEED_S, draw_feed
 from phantompuck.app.run.opponents import opponent_named
-from phantompuck.controller.drill import Drill
 from phantompuck.controller.learner import Learner
 from phantompuck.controller.loop import Controller
 from phantompuck.controller.player import Move, Player, Situation
+from phantompuck.controller.practice import Practice
 from phantompuck.controller.tactics import Difficulty, Tactician
 from phantompuck.core.clock import SteppedClock
 from phantompuck.core.drive import Drive
-from phantompuck.core.geometry import Vec
+from phantompuck.core.geometry import Vec, vec
 from phantompuck.core.motion import Plan
 from phantompuck.core.spec import RigSpec, load_spec
 from phantompuck.hal import Rig
 from phantompuck.hal.simulated import Simulation, simulated
-from phantompuck.sim import Bounce, EndLine, Goal, World
+from phantompuck.sim import Bounce, EndLine, Goal, Hidden, World
 from phantompuck.sim.opponent import home_position
 from phantompuck.sim.players import Hobby
 
@@ -42,7 +42,16 @@ SEEDS = 8
 GAME_S = 120.0
 GAMES = (("hard", "keeper"), ("hard", "hobby"))
 LEVELS = (("medium", "human"), ("easy", "human"), ("child", "human"))
-PRACTICE_SHOTS = 10
+PRACTICE_SHOTS, MOST_FEEDS = 10, 20
+SHOWN = {
+    "double bank": ("left", "right"),
+    "end rail, then a side rail": ("far", "left"),
+    "end rail alone": ("far",),
+}
+"""The rails of each demonstration, as the robot sees them."""
+SHOWN_M_S, SHOWN_S = (2.5, 4.5), 1.5
+SETTLE_S = 0.2
+"""From the end of a shot's track until the puck has gone in, if it will."""
 SHOTS = {"sim": 400, "sim-small": 300, "sim-large": 200}
 """On each table. It takes more to judge by where few go in."""
 SPEEDS_M_S = (1.0, 8.0)
@@ -109,36 +118,72 @@ def game(preset: str, player: str, opponent: str, seed: int) -> Counter[str]:
     return play(seated(player_named(player, rig.spec), rig), rig, simulation, opponent, seed)
 
 
-def imitation(preset: str, player: str, seed: int) -> Counter[str]:
-    """Be shown double banks until one is seen, practise it, and play someone who is open to it."""
+def demonstration(
+    spec: RigSpec, hidden: Hidden, rails: tuple[str, ...], rng: random.Random
+) -> tuple[Vec, Vec]:
+    """A place and a velocity in the far half from which the puck goes in off these rails."""
+    empty, table = World(spec, Parked(), hidden=hidden), spec.table
+    while True:
+        place = table.length_m * rng.uniform(0.6, 0.85), table.width_m * rng.uniform(0.1, 0.9)
+        velocity = vec(cmath.rect(rng.uniform(*SHOWN_M_S), rng.uniform(0, math.tau)))
+        empty.serve(place, velocity)
+        empty.events()
+        empty.advance_to(empty.time + SHOWN_S)
+        events = [e for e in empty.events() if isinstance(e, Bounce | Goal)]
+        if [e.rail if isinstance(e, Bounce) else f"{e.end} goal" for e in events] == [
+            *rails,
+            "near goal",
+        ]:
+            return place, velocity
+
+
+def practise(preset: str, shot: str, seed: int) -> tuple[Counter[str], Controller, Rig, Simulation]:
+    """Be shown a shot until it is seen, and then be fed pucks until it has been tried ten times."""
     spec, rng = load_spec(preset), random.Random(seed)
     rig, simulation = simulated(spec, SteppedClock(), seed)
-    controller, tally = seated(Drill(spec, watch=True), rig), Counter[str]()
+    controller, tally = seated(Practice(spec), rig), Counter(runs=1)
 
-    def serve(place: Vec, velocity: Vec, seconds: float) -> list[object]:
-        """Until the puck gets to an end, and a little longer. Then lift it out, and wait."""
-        events: list[object] = []
-        simulation.serve(place, velocity)
+    def run(seconds: float) -> bool:
+        """Returns early, with `True`, at the end of a shot."""
         end = rig.clock.now() + seconds
-        while rig.clock.now() < end + 1.0:
-            controller.step()
-            events += simulation.events()
-            end = min([end, *(e.time + 0.2 for e in events if isinstance(e, EndLine))])
-            if rig.clock.now() > end:
-                simulation.remove_puck()
-        return events
+        while rig.clock.now() < end:
+            step = controller.step()
+            if step.shots:
+                return True
+        return False
 
-    simulation.set_opponent(opponent_named("demonstrator", spec, seed, simulation.hidden))
     while not controller.step().situation.orders.repertoire:
-        serve((0.7 * spec.table.length_m, spec.table.width_m / 2), (0.0, 0.0), 1.5)
+        place, velocity = demonstration(spec, simulation.hidden, SHOWN[shot], rng)
+        simulation.serve(place)
+        run(REST_S)
+        simulation.serve(place, velocity)
+        run(SHOWN_S)
+        simulation.remove_puck()
+        run(SHOWN_S)
         tally["demonstrations"] += 1
-    simulation.set_opponent(None)
-    for _ in range(PRACTICE_SHOTS):
-        events = serve(*draw_feed(spec, rng), LONGEST_SHOT_S)
-        tally["practice_goals"] += any(isinstance(e, Goal) and e.end == "far" for e in events)
-    tally["half_in"] = 2 * tally["practice_goals"] >= PRACTICE_SHOTS
-    controller.player = player_named(player, spec)
-    return tally + play(controller, rig, simulation, "unwary", seed)
+    while tally["tries"] < PRACTICE_SHOTS and tally["feeds"] < MOST_FEEDS:
+        simulation.serve(*draw_feed(spec, rng))
+        simulation.events()
+        if run(LONGEST_FEED_S):
+            run(SETTLE_S)
+            tally["tries"] += 1
+            tally["in"] += any(isinstance(e, Goal) and e.end == "far" for e in simulation.events())
+        simulation.remove_puck()
+        run(REST_S)
+        tally["feeds"] += 1
+    tally["half_in"] = 2 * tally["in"] >= PRACTICE_SHOTS
+    return tally, controller, rig, simulation
+
+
+def practice(preset: str, shot: str, seed: int) -> Counter[str]:
+    return practise(preset, shot, seed)[0]
+
+
+def imitation(preset: str, player: str, seed: int) -> Counter[str]:
+    """Practise the double bank, and play someone who is open to it."""
+    _, controller, rig, simulation = practise(preset, "double bank", seed)
+    controller.player = player_named(player, rig.spec)
+    return play(controller, rig, simulation, "unwary", seed)
 
 
 @dataclass(frozen=True, slots=True)

@@ -139,7 +139,7 @@ def test_a_signal_ends_the_run_cleanly_and_says_so(tmp_path, number):
 
 def test_a_double_bank_is_watched_practised_and_kept(tmp_path):
     first = run("learn", "--watch", "--shots", 3, "--seed", 2, "--state", tmp_path)
-    assert "Show me a double bank" in first.stderr
+    assert "Show me a new shot" in first.stderr
     again = run("learn", "--watch", "--shots", 5, "--state", tmp_path, "--json")
     assert "Show me" not in again.stderr
     assert again.stderr.count("left-right") + again.stderr.count("right-left") == 5

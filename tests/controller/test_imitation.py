@@ -6,10 +6,12 @@ import pytest
 from phantompuck.controller import imitation
 from phantompuck.controller.aiming import Aim, Lane, Strike
 from phantompuck.controller.aiming.reading import Outcome, Reading
-from phantompuck.controller.estimation import PuckState, Survey
+from phantompuck.controller.estimation import PuckState, Survey, TableModel
 from phantompuck.controller.learner import Learner
 from phantompuck.controller.loop import Controller
+from phantompuck.controller.orders import Orders
 from phantompuck.controller.player import Move
+from phantompuck.controller.practice import Practice
 from phantompuck.controller.shot import Shot
 from phantompuck.controller.track import Track
 from phantompuck.controller.worker import LearnerWorker
@@ -17,10 +19,12 @@ from phantompuck.core.clock import SteppedClock
 from phantompuck.core.motion import Plan
 from phantompuck.core.spec import load_spec
 from phantompuck.hal.simulated import simulated
-from phantompuck.sim import Hidden
+from phantompuck.sim import Bounce, Hidden
+from tests.controller.tactics.rink import Rink
 
 SPEC = load_spec("sim")
-DOUBLE_BANK = (-2.0, 2.68)
+TABLE = TableModel.nominal(SPEC)
+DOUBLE_BANK = (-2.0, 2.75)
 DEEP_LEFT, UP_RIGHT = PuckState(0, 0.2, 0.4, 0, 0), PuckState(0, 0.35, 0.2, 0, 0)
 
 
@@ -37,7 +41,7 @@ class Goalkeeper:
         return Move("guard", Plan((0.07, 0.3)))
 
 
-def shown(velocity, at_frame=40):
+def shown(velocity, at_frame=40, place=(0.8, 0.25)):
     """A learner, resumed from the store, that has seen a puck at the far end hit like this."""
     rig, simulation = simulated(SPEC, SteppedClock(), 0, hidden=Hidden(SPEC.physics))
     learner, notebook = Learner(SPEC, {}), Notebook()
@@ -46,7 +50,7 @@ def shown(velocity, at_frame=40):
         rig.arm()
         for frame in range(at_frame + 130):
             if frame in (0, at_frame):
-                simulation.serve((0.8, 0.25), velocity if frame else (0.0, 0.0))
+                simulation.serve(place, velocity if frame else (0.0, 0.0))
             if frame == at_frame + 60:
                 simulation.remove_puck()
             controller.step()
@@ -59,8 +63,7 @@ def watched():
 
 
 def lanes(copies, puck):
-    theory = Learner(SPEC, {}).strategy.theory
-    return imitation.repertoire(copies).get(imitation.zone(theory.table, puck.x, puck.y), ())
+    return imitation.repertoire(copies).get(imitation.zone(TABLE, puck.x, puck.y), ())
 
 
 def tried(copies, puck, lane, miss):
@@ -81,9 +84,40 @@ def test_it_is_seen_wherever_it_falls_in_a_long_wait(at_frame):
     assert shown(DOUBLE_BANK, at_frame).orders.repertoire
 
 
-@pytest.mark.parametrize("velocity", [(-2.0, 3.4), (-2.0, -1.35), (-2.0, 0.1)])
+@pytest.mark.parametrize("velocity", [(-2.0, 3.1), (-2.0, -1.35), (-2.0, 0.1)])
 def test_a_miss_or_a_shot_that_it_has_is_not_copied(velocity):
     assert not shown(velocity).orders.repertoire
+
+
+@pytest.mark.parametrize(
+    ("place", "velocity", "routes"),
+    [
+        ((0.8, 0.56), (-2.6, 2.4), {"left-right", "right-left"}),  # too near the rail to see it go
+        ((0.8, 0.25), (-2.0, 3.42), {"left-right-left", "right-left-right"}),
+        ((0.8, 0.42), (3.5, 1.5), {"near-left", "near-right"}),
+    ],
+)
+def test_any_sequence_of_rails_is_copied_with_its_mirror_image(place, velocity, routes):
+    repertoire = shown(velocity, place=place).orders.repertoire
+    assert {lane for lanes in repertoire.values() for lane in lanes} == routes
+
+
+@pytest.mark.parametrize("name", ["left-right", "near-left"])
+def test_it_sets_a_feed_up_and_scores_with_the_copied_shot(name):
+    zones = [imitation.zone(TABLE, x, y) for x in (0.1, 0.4) for y in (0.1, 0.5)]
+    rink = Rink(orders=Orders(repertoire=dict.fromkeys(zones, (Lane(name),))), player=Practice)
+    rink.run(0.5)
+    rink.sim.serve((0.9, 0.4), (-1.2, 0.0))
+    assert rink.run(5.0, lambda _: rink.goals)
+    rails = [e.rail for e in rink.events if isinstance(e, Bounce)]
+    assert (rink.goals, len(rink.touches), rails) == (["far"], 2, name.split("-"))
+
+
+def test_a_double_bank_that_was_stored_without_its_lane_is_still_played():
+    facts = ["deep", "double(X1)", "far_rail_first(X1)"]
+    skill = {"action": "shoot(X1)", "precondition": facts, "consumes": [], "produces": ["goal"]}
+    learner = Learner(SPEC, {"tricks": json.dumps([{"skill": skill | {"harmless": facts}}])})
+    assert lanes(learner._copies, DEEP_LEFT) == (Lane("right-left"), Lane("left-right"))
 
 
 def test_a_success_widens_where_it_is_offered(watched):

@@ -44,7 +44,7 @@ def draw_curve(axes: "Axes", shots: Sequence[StoredShot]) -> None:
         axes.scatter(numbers[lanes == lane], misses[lanes == lane], 16, colour, label=lane)
     others = ~np.isin(lanes, list(COLOURS))
     if others.any():
-        axes.scatter(numbers[others], misses[others], 16, "#8c5bd6", label="double bank")
+        axes.scatter(numbers[others], misses[others], 16, "#8c5bd6", label="copied")
     running = [np.median(misses[max(0, n + 1 - SMOOTHING) : n + 1]) for n in range(len(shots))]
     axes.plot(numbers, running, color="#222", label=f"median of {SMOOTHING}")
     axes.set(title="Learning curve", xlabel="shot", ylabel="miss as seen (mm)", ylim=(0, None))

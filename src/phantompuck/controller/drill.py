@@ -20,21 +20,17 @@ DEPTHS = (0.3, 0.15)  # shares of the workspace's depth: meeting it late gives t
 LATE_S = (0.015, -0.015, -0.04)  # the spare times to settle for in turn; a late stroke often works
 PATIENCE_S = 3.0  # longer than a puck takes to come back off the far rail
 OUT_OF_REACH = "The puck is out of reach. Please slide it gently towards the robot."
-SHOW_ME = "Show me a double bank: shoot from your half, off both side rails, at my goal."
 
 
 class Drill(Striker):
-    """Aims at the goal or, when `solo`, at the far rail beside it, so that the puck comes back.
+    """Aims at the goal or, when `solo`, at the far rail beside it, so that the puck comes back."""
 
-    With `watch`, it waits to be shown a new shot, and then practises that one.
-    """
-
-    def __init__(self, spec: RigSpec, *, solo: bool = False, watch: bool = False) -> None:
+    def __init__(self, spec: RigSpec, *, solo: bool = False) -> None:
         super().__init__(spec)
         middle = spec.table.width_m / 2
         beside = (spec.table.goal_width_m / 2 + middle - spec.table.corner_radius_m) / 2
         self._targets = (middle - beside, middle + beside) if solo else (middle,)
-        self._watch, self._busy_at = watch, math.inf
+        self._busy_at = math.inf
 
     def choose(self, world: WorldModel, current: strike.Stroke | None) -> strike.Stroke | None:
         # A track that only coasts may be of a puck that someone has picked up.
@@ -56,33 +52,30 @@ class Drill(Striker):
         ):
             home = situation.paddle
         request = OUT_OF_REACH if now - self._busy_at > PATIENCE_S else None
-        if self._watch and not situation.orders.repertoire:
-            request, self._busy_at = SHOW_ME, now
         return Move("wait", Plan(home, speed_limit=limits.speed / 2), request=request)
 
     def _options(self, world: WorldModel) -> Iterator[Strike]:
         """Best first: the lane whose turn it is, unless diagnosis prefers another."""
         situation, limits = world.situation, world.limits
-        back, front = limits.workspace.low[0], limits.workspace.high[0]
-        lines = [back + share * (front - back) + world.reach for share in DEPTHS]
-        pucks = list(map(world.forecast.state_at, world.intercepts(lines, math.inf)))
-        if not pucks:
+        if not (pucks := self._meetings(world)):
             return
         probe = situation.orders.probe
         ramp_m = HARD_RAMP_M if probe and probe.hard else RAMP_M
         speed = min(math.sqrt(2 * limits.acceleration * ramp_m), SPEED_SHARE * limits.speed)
         puck = pucks[0]
-        aims = self._aims(world, puck, speed)
+        aims = self._aims(situation.shots, speed)
         for aim in sorted(aims, key=lambda aim: situation.orders.standing(world.theory, aim, puck)):
             for spare_s in LATE_S:
                 found = filter(None, (strike.hardest(world, aim, at, spare_s) for at in pucks))
                 yield from sorted(found, key=lambda each: -each.aim.speed)
 
-    def _aims(self, world: WorldModel, puck: PuckState, speed: float) -> Iterator[Aim]:
-        shots, orders = world.situation.shots, world.situation.orders
-        lanes = orders.copied(world.theory, puck) if self._watch else OWN_LANES
-        for turn in range(shots, shots + len(lanes)):
-            lane, target = lanes[turn % len(lanes)], self._targets[shots % len(self._targets)]
-            if self._watch:
-                target = strike.goal_centre(world.theory, lane, puck)
-            yield Aim(lane, target, speed, copied=self._watch)
+    def _meetings(self, world: WorldModel) -> list[PuckState]:
+        """The puck at each moment at which it might be struck."""
+        back, front = world.limits.workspace.low[0], world.limits.workspace.high[0]
+        lines = [back + share * (front - back) + world.reach for share in DEPTHS]
+        return list(map(world.forecast.state_at, world.intercepts(lines, math.inf)))
+
+    def _aims(self, shots: int, speed: float) -> Iterator[Aim]:
+        target = self._targets[shots % len(self._targets)]
+        for turn in range(shots, shots + len(OWN_LANES)):
+            yield Aim(OWN_LANES[turn % len(OWN_LANES)], target, speed)

@@ -2,6 +2,8 @@
 
 import math
 
+from phantompuck.controller.aiming import Lane
+from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.estimation import PuckState, Rail, TableModel, reach
 from phantompuck.controller.estimation.flight import Arrival
 
@@ -37,12 +39,25 @@ def chance_in(table: TableModel, offset: complex, slope: float, sd: float = 0.0)
     return within(miss, opening(table, slope), sd + POST_SD_M)
 
 
-def on_target(table: TableModel, puck: PuckState) -> Arrival | None:
-    """An incoming puck's arrival at the robot's goal, if it is likely to go in."""
+def on_target(table: TableModel, puck: PuckState, slack_m: float = 0.0) -> Arrival | None:
+    """An incoming puck's arrival at the robot's goal, if it would go in, or miss by `slack_m`."""
     if (arrival := reach(table, puck, 0.0)) is None:
         return None
-    offset = arrival.state.place - 1j * table.width_m / 2
-    return arrival if chance_in(table, offset, slope_of(arrival.state.velocity)) > 0.5 else None
+    slope = slope_of(arrival.state.velocity)
+    off = arrival.state.y - table.width_m / 2 - best_offset(table, 0.0, slope)
+    return arrival if abs(off) < opening(table, slope) + slack_m else None
+
+
+def last_slope(theory: Theory, lane: Lane, puck: PuckState) -> float:
+    """The slope of a shot at the far goal after its last bounce, if the rails were mirrors."""
+    slope = slope_of(theory.image(lane, theory.field.centre[1]) - puck.place)
+    return -slope if len(lane.sides) % 2 else slope
+
+
+def goal_centre(theory: Theory, lane: Lane, puck: PuckState) -> float:
+    """The target from which the robot's shot goes on through the middle of the opening."""
+    slope = last_slope(theory, lane, puck)
+    return theory.field.centre[1] + best_offset(theory.table, theory.contact.puck_radius, slope)
 
 
 def goal_entered(table: TableModel, last: PuckState, frame_s: float) -> Rail | None:

@@ -11,7 +11,7 @@ from phantompuck.controller.diagnosis.circumstances import foreseen
 from phantompuck.controller.diagnosis.probes import Probe
 from phantompuck.controller.diagnosis.repair import Slip
 from phantompuck.controller.estimation import PuckState
-from phantompuck.controller.imitation import zone
+from phantompuck.controller.imitation import is_open, zone
 from phantompuck.hal import Correction
 
 
@@ -47,4 +47,5 @@ class Orders:
 
     def copied(self, theory: Theory, puck: PuckState) -> tuple[Lane, ...]:
         """The shots learned by imitation that suit a puck here."""
-        return self.repertoire.get(zone(theory.table, puck.x, puck.y), ())
+        lanes = self.repertoire.get(zone(theory.table, puck.x, puck.y), ())
+        return tuple(lane for lane in lanes if is_open(theory, lane, puck))

@@ -23,11 +23,12 @@ class NoLearner:
 class Rink:
     """The table is just as its rig file says, so there is nothing to learn."""
 
-    def __init__(self, preset="sim", difficulty=Difficulty.HARD, orders=None, seed=0):
+    def __init__(self, preset="sim", difficulty=Difficulty.HARD, orders=None, seed=0, player=None):
         self.spec, self.clock = load_spec(preset), SteppedClock()
         self.rig, self.sim = simulated(self.spec, self.clock, seed, 0, Hidden(self.spec.physics))
         self.rig.arm()
-        self.player, self.keeper = Tactician(self.spec, difficulty), Scorekeeper(self.spec)
+        self.player = player(self.spec) if player else Tactician(self.spec, difficulty)
+        self.keeper = Scorekeeper(self.spec)
         self.rig.consent = False
         self.moves, self.events, self.scenes = [], [], []
         self.hidden = lambda puck: False

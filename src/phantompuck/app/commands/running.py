@@ -24,7 +24,7 @@ def learn(
         bool, typer.Option("--solo", help="Drill alone off the far rail, with no one to feed.")
     ] = False,
     watch: Annotated[
-        bool, typer.Option("--watch", help="Be shown a double bank, and then practise it.")
+        bool, typer.Option("--watch", help="Be shown a new shot, and then practise it.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:

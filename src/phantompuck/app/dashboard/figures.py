@@ -31,12 +31,17 @@ def paths(theory: Theory, puck: PuckState, strike: Strike | None) -> dict[str, o
     }
 
 
-def predicted_path(theory: Theory, puck: PuckState, seconds: float = AHEAD_S) -> list[Vec]:
-    """The puck's way from bounce to bounce, as far as the first end rail that it comes to."""
+def predicted_path(
+    theory: Theory, puck: PuckState, seconds: float = AHEAD_S, skipped: int = 0
+) -> list[Vec]:
+    """The puck's way from bounce to bounce, as far as the end rail that it comes to.
+
+    With `skipped`, it goes on past that many end rails first.
+    """
     end, impacts, _ = travel(theory.table, puck, puck.time + seconds, most_bounces=BOUNCES)
     corners = [impact.after for impact in impacts]
     ends = [n for n, impact in enumerate(impacts, 1) if abs(impact.nx) > abs(impact.ny)]
-    states = corners[: ends[0]] if ends else [*corners, end]
+    states = corners[: ends[skipped]] if ends[skipped:] else [*corners, end]
     return [_rounded(state.x, state.y) for state in (puck, *states)]
 
 
@@ -46,7 +51,7 @@ def shot_path(theory: Theory, strike: Strike) -> list[Vec]:
     leaving = theory.contact.deflect(strike.puck, angle, stroke(strike.aim.speed, angle))
     arrival = reach(theory.table, leaving, theory.field.high[0], FLIGHT_S)
     seconds = arrival.state.time - leaving.time if arrival else FLIGHT_S
-    return predicted_path(theory, leaving, seconds)
+    return predicted_path(theory, leaving, seconds, int(strike.aim.lane.is_backward))
 
 
 def recent_shots(state: Path) -> dict[str, object]:

@@ -13,6 +13,7 @@ from phantompuck.controller.drill import Drill
 from phantompuck.controller.learner import FrozenLearner, Learner
 from phantompuck.controller.loop import Controller
 from phantompuck.controller.player import Player
+from phantompuck.controller.practice import Practice
 from phantompuck.controller.recovery import Task
 from phantompuck.controller.shot import Shot
 from phantompuck.controller.tactics import Difficulty, Tactician
@@ -35,7 +36,7 @@ class Mode:
     def __call__(self, spec: RigSpec) -> Player:
         if self.name == "game":
             return Tactician(spec, Difficulty.named(self.difficulty))
-        return Drill(spec, solo=self.name == "solo", watch=self.name == "watch")
+        return Practice(spec) if self.name == "watch" else Drill(spec, solo=self.name == "solo")
 
     def __str__(self) -> str:
         return f"{self.name} {self.difficulty} {self.opponent}"

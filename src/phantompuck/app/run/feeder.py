@@ -57,6 +57,7 @@ class Feeder:
         self._serve_at = 0.0
         self._over_at = math.inf
         self._touched = self._answered = False
+        self._banks_off_own_end = False
         self._arrivals: list[EndLine] = []
         self._unjudged: list[Shot] = []
 
@@ -64,6 +65,8 @@ class Feeder:
         now = step.situation.now
         self._unjudged += step.shots
         self._answered |= step.situation.shot_in_flight or bool(step.shots)
+        if strike := step.move.strike:
+            self._banks_off_own_end = strike.aim.lane.is_backward
         self._read_events()
         if self._on_request:
             self._judge()
@@ -92,6 +95,8 @@ class Feeder:
             match event:
                 case Touch(by="robot"):
                     self._touched = True
+                case EndLine(end="near") if self._touched and self._banks_off_own_end:
+                    self._banks_off_own_end = False
                 case EndLine():
                     if event.end == "far" and self._touched:
                         self._arrivals.append(event)

@@ -5,10 +5,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from phantompuck.controller.aiming import Aim, Lane, Strike
-from phantompuck.controller.aiming.theory import Theory
+from phantompuck.controller.aiming import Aim, Strike
 from phantompuck.controller.estimation import PuckState, fly
-from phantompuck.controller.goals import best_offset
 from phantompuck.controller.planning.rollout import rollout
 from phantompuck.controller.planning.world import SLOW_M_S, WorldModel
 from phantompuck.controller.player import Move
@@ -64,18 +62,6 @@ def _heading(velocity: complex, way: complex, speed: float, gain: float) -> comp
         heading = (change := way * leaving - velocity) / (abs(change) or 1.0)
         leaving = abs(velocity + heading * gain * (speed - dot(velocity, heading)))
     return heading
-
-
-def goal_centre(theory: Theory, lane: Lane, puck: PuckState) -> float:
-    """The target from which the puck goes on through the middle of the goal's opening."""
-    slope = last_slope(theory, lane, puck)
-    return theory.field.centre[1] + best_offset(theory.table, theory.contact.puck_radius, slope)
-
-
-def last_slope(theory: Theory, lane: Lane, puck: PuckState) -> float:
-    """dy/dx of a shot at the goal after its last bounce, if the rails were mirrors."""
-    line = theory.image(lane, theory.field.centre[1]) - puck.place
-    return (-line.imag if len(lane.sides) % 2 else line.imag) / abs(line.real)
 
 
 def solve(world: WorldModel, rough: Strike) -> Stroke | None:

@@ -5,11 +5,12 @@ moment of the next one. That frame then only corrects the stroke, or drops it. W
 its course, the choice stands.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import replace
 
-from phantompuck.controller.estimation import Estimate, PuckState, fly
+from phantompuck.controller.estimation import Estimate, PuckState, fly, reach
 from phantompuck.controller.planning.rollout import rollout
 from phantompuck.controller.planning.strike import Stroke, under_way_at
 from phantompuck.controller.planning.world import Sent, WorldModel, has_changed
@@ -23,6 +24,7 @@ from phantompuck.core.spec import RigSpec
 CREEP_M_S = 0.05  # a slower puck is taken to be at rest, if its speed may be mere noise
 BLIND_FRAMES = 4  # after a contact, the rollout predicts the puck better than so few readings
 ROLLOUT_SD_M_S = 0.04  # and this is its error
+ASIDE = 1.6  # how far to step from a returning puck's path, in distances at which they touch
 SEARCH_S = 0.022  # the least time between two searches; no option comes and goes faster
 
 
@@ -37,6 +39,7 @@ class Striker(ABC):
         self._expected: tuple[PuckState, float, float] | None = None
         """At the stroke's contact: the puck, how far off it may be, and `under_way_at`."""
         self._struck: PuckState | None = None  # the puck as the last stroke should have left it
+        self._aside: tuple[float, Move] | None = None  # until when, and where
         self._planned_for: PuckState | None = None
         self._world: WorldModel | None = None
         self._sent_plan: Plan | None = None
@@ -79,7 +82,8 @@ class Striker(ABC):
         puck = situation.puck and self.believed(situation, situation.puck)
         move = self._corrected(situation, puck) if puck else None
         if move is None:
-            self._stroke, move = None, self.position(situation, puck)
+            self._stroke = None
+            move = self._step_aside(situation) or self.position(situation, puck)
         self._last = situation, puck, move.plan
         return move
 
@@ -148,10 +152,29 @@ class Striker(ABC):
         self._stroke = self._stroke._replace(move=move)
         return move
 
+    def _step_aside(self, situation: Situation) -> Move | None:
+        """Keep out of the way until a bank off the robot's own end rail has gone by."""
+        return self._aside[1] if self._aside and situation.now < self._aside[0] else None
+
     def _follow_through(self, world: WorldModel, move: Move) -> None:
         plan = move.plan
         if world.now < plan.time and (result := rollout(world, plan)).contact:
             self._struck = result.forecast.states[0]
             self.struck(move)
+            if move.strike and move.strike.aim.lane.is_backward:
+                self._aside = _aside(world, plan, self._struck)
         if world.now + self._frame_s > plan.time + FOLLOW_THROUGH_S:
             self._stroke = None
+
+
+def _aside(world: WorldModel, stroke: Plan, puck: PuckState) -> tuple[float, Move] | None:
+    """When a puck that was struck backwards has passed the paddle, and where to be until then."""
+    (x, y), table = stroke.position, world.theory.table
+    abreast, past = reach(table, puck, x), reach(table, puck, x + 2 * world.reach)
+    if not (abreast and past):
+        return None
+    path_y, gap = abreast.state.y, ASIDE * world.reach
+    own = y if abs(y - path_y) > gap else path_y + math.copysign(gap, y - path_y)
+    places = (world.go_to(complex(x, each)) for each in (own, 2 * path_y - own))
+    clearest = max(places, key=lambda plan: min(abs(plan.position[1] - path_y), 0.9 * gap))
+    return past.state.time, Move("dodge", clearest)

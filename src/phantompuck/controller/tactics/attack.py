@@ -15,7 +15,7 @@ from phantompuck.controller.aiming import Aim, Lane, Strike
 from phantompuck.controller.aiming.aim import OWN_LANES
 from phantompuck.controller.aiming.theory import Theory, stroke
 from phantompuck.controller.estimation import PuckState
-from phantompuck.controller.goals import opening, within
+from phantompuck.controller.goals import goal_centre, last_slope, opening, within
 from phantompuck.controller.imitation import route_name
 from phantompuck.controller.orders import Standing
 from phantompuck.controller.planning import strike
@@ -71,7 +71,10 @@ class Shadow(NamedTuple):
 
 def best(options: Iterable[Option]) -> list[Option]:
     """The few that are worth solving and rolling out, best first."""
-    return sorted(options, key=lambda each: (each.standing, -each.chance))[:SHORTLIST]
+    ranked = sorted(options, key=lambda each: (each.standing, -each.chance))
+    # A copied shot often turns out to be beyond the drive, so one of its own is kept in reserve.
+    own = next((n for n, each in enumerate(ranked) if not each.strike.aim.copied), 0)
+    return ranked[: SHORTLIST - 1] + ranked[max(own, SHORTLIST - 1) :][:1]
 
 
 def options(
@@ -128,7 +131,7 @@ def _rough_strikes(
     theory, puck = world.theory, world.forecast.state_at(time)
     lanes = (*OWN_LANES, *world.situation.orders.copied(theory, puck))
     for lane in lanes if style.all_shots else [Lane.DIRECT]:
-        target_y, speed = strike.goal_centre(theory, lane, puck), TOP_SHARE * world.limits.speed
+        target_y, speed = goal_centre(theory, lane, puck), TOP_SHARE * world.limits.speed
         aim = Aim(lane, target_y, speed, copied=lane not in OWN_LANES)
         if rough := strike.hardest(world, aim, puck, SPARE_S, style.shot_m_s):
             yield rough, None
@@ -150,7 +153,7 @@ def _soft_bank(theory: Theory, aim: Aim, puck: PuckState, come_out_m_s: float) -
     early, late = LATE_BOUNCE
     if (lateness := min((place.real / table.length_m - early) / (late - early), 1.0)) <= 0:
         return None
-    slope, run = abs(strike.last_slope(theory, aim.lane, puck)), place.real - puck.x
+    slope, run = abs(last_slope(theory, aim.lane, puck)), place.real - puck.x
     kept = 1 + table.rail(rail).kick(slope * come_out_m_s, come_out_m_s) / come_out_m_s
     arriving, stretch = come_out_m_s / math.sqrt(kept), math.hypot(1, slope)
     start = arriving / kept ** (len(aim.lane.rails) - 1)

@@ -8,8 +8,8 @@ People differ in which drift they come for, so the robot has several.
 from dataclasses import dataclass
 from typing import NamedTuple
 
-PRIOR_CHANCE = 0.4  # of a goal from a feint that draws them out; hopeful, so that each is tried
-PRIOR_TRIES = 3  # that chance counts as this many tries
+PRIOR_TRIES = 5  # a feint's prior chance counts as this many tries
+PRIOR_OPENINGS = 2  # likewise for the hope that it draws them out
 MEMORY = 0.97  # the weight that evidence keeps at each feint, so that it lasts a few minutes
 
 
@@ -23,21 +23,23 @@ class Feint(NamedTuple):
     braking: float
     """The room left for the paddle to stop after the shot, in distances at which it touches the
     puck. With less, the shot is softer, but it is later, so the defender has come further."""
+    prior_chance: float
+    """Of a goal, if it draws them out. The quick feint has worked on most simulated people."""
 
 
 FEINTS = (
-    Feint("quick feint", 1.0, 0.4, 1.5),
-    Feint("slow feint", 0.4, 0.4, 1.0),
-    Feint("quick, wide feint", 1.0, 1.0, 1.5),
-    Feint("slow, wide feint", 0.25, 0.75, 1.4),
+    Feint("quick feint", 1.0, 0.4, 1.5, 0.5),
+    Feint("slow feint", 0.4, 0.4, 1.0, 0.25),
+    Feint("quick, wide feint", 1.0, 1.0, 1.5, 0.2),
+    Feint("slow, wide feint", 0.25, 0.75, 1.4, 0.2),
 )
-"""Until there is evidence, the first is played."""
 
 
 @dataclass(slots=True)
 class FeintRecord:
     """Faded counts. Goals are rare, so their prior is set by the openings that the feint makes."""
 
+    prior_chance: float
     tries: float = 0.0
     goals: float = 0.0
     watched: float = 0.0
@@ -46,7 +48,9 @@ class FeintRecord:
     @property
     def chance(self) -> float:
         """The posterior mean of the chance that this feint leads to a goal."""
-        prior = PRIOR_CHANCE * (self.openings + 1) / (self.watched + 1)
+        prior = (
+            self.prior_chance * (self.openings + PRIOR_OPENINGS) / (self.watched + PRIOR_OPENINGS)
+        )
         return (self.goals + PRIOR_TRIES * prior) / (self.tries + PRIOR_TRIES)
 
     def note(self, opening: float) -> None:

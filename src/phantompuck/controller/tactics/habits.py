@@ -101,18 +101,11 @@ class ComeOutSpeed:
         chance = _goal_chance(bounce)
         self._update(chance / (1 - chance))
 
-    def chance_right(self, bounce: LastBounce) -> float:
-        """That this bounce takes the puck across the true threshold."""
-        return float(self._posterior() @ _goal_chance(bounce)) / _FOOLED
-
     def _update(self, likelihood: Floats) -> None:
         self._evidence += np.log(likelihood)
-        self.m_s = math.exp(_LOG_SPEEDS[np.searchsorted(self._posterior().cumsum(), 0.5)])
-
-    def _posterior(self) -> Floats:
         log_posterior = self._prior + self._evidence
-        weights = np.exp(log_posterior - log_posterior.max())
-        return np.asarray(weights / weights.sum())
+        cumulative = np.exp(log_posterior - log_posterior.max()).cumsum()
+        self.m_s = math.exp(_LOG_SPEEDS[np.searchsorted(cumulative, cumulative[-1] / 2)])
 
 
 def _above(speed: float) -> Floats:

@@ -5,7 +5,7 @@ A trap stops the puck dead, or leaves it drifting as one of the `feints`.
 
 import cmath
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from phantompuck.controller.planning.rollout import SAFE, rollout
@@ -28,6 +28,9 @@ CLEAR_M_S = (0.7, 0.3)  # firm, or else slow enough to ease the puck along a rai
 CLEAR_SPARE_S = 0.15  # to get round the puck
 TRIES = 3  # rollouts in one frame, which bounds its time
 
+Wanted = Callable[[WorldModel, float], complex | None]
+"""The velocity that a trap at this time should give the puck, or `None` if there should be none."""
+
 
 def drift_line(world: WorldModel, feint: Feint) -> float:
     """The furthest forward that the puck can still be struck hard, at the usual angle."""
@@ -46,18 +49,20 @@ def drift_ends(world: WorldModel, feint: Feint) -> float | None:
 
 
 def trap(world: WorldModel, feint: Feint | None) -> Stroke | None:
-    """Take the puck with a soft stroke, giving way if need be. With no `feint`, stop it dead."""
-    room = world.limits.workspace.centre[0]
-    if feint:
-        room = drift_line(world, feint) - feint.drift_m_s * _wind_up_s(
-            world, feint, 2 * world.reach
-        )
-    lines = {max(share * room, world.home.real + world.reach) for share in TRAP_DEPTHS}
+    """Set up `feint` or, with none, stop the puck dead."""
+    if feint is None:
+        return cushion(world, lambda *_: 0j, world.limits.workspace.centre[0])
+    depth = drift_line(world, feint) - feint.drift_m_s * _wind_up_s(world, feint, 2 * world.reach)
+    return cushion(world, partial(_drift, feint), depth)
+
+
+def cushion(world: WorldModel, wanted: Wanted, depth: float) -> Stroke | None:
+    """Take the puck short of x = `depth` with a soft stroke, giving way if need be."""
+    lines = {max(share * depth, world.home.real + world.reach) for share in TRAP_DEPTHS}
     for time in world.intercepts(sorted(lines, reverse=True), LARGEST_SD * world.reach):
-        has_room = feint is None or _wanted(feint, world, time).real > DRIFTING_M_S[0]
-        move = _cushion(feint, world, time) if has_room else None
-        if move and _holds(feint, world, move):
-            return Stroke(move, partial(_cushion_again, feint), partial(_holds, feint))
+        move = _cushion(wanted, world, time)
+        if move and _holds(wanted, world, move):
+            return Stroke(move, partial(_cushion_again, wanted), partial(_holds, wanted))
     return None
 
 
@@ -69,10 +74,11 @@ def clear(world: WorldModel, style: Style, attempt: int) -> Stroke | None:
     return Stroke(move, _unchanged, _is_safe) if move else None
 
 
-def _cushion(feint: Feint | None, world: WorldModel, time: float) -> Move | None:
+def _cushion(want: Wanted, world: WorldModel, time: float) -> Move | None:
     """The stroke at `time` that gives the puck the wanted velocity."""
     puck, contact = world.forecast.state_at(time), world.theory.contact
-    wanted = _wanted(feint, world, time)
+    if (wanted := want(world, time)) is None:
+        return None
     change = wanted - puck.velocity
     if abs(change) < NEEDLESS_M_S or change.real < 0:
         return None
@@ -84,20 +90,20 @@ def _cushion(feint: Feint | None, world: WorldModel, time: float) -> Move | None
     return Move("trap", Plan(vec(place), vec(push), time, world.limits.speed))
 
 
-def _cushion_again(feint: Feint | None, world: WorldModel, move: Move) -> Move | None:
-    return _cushion(feint, world, move.plan.time)
+def _cushion_again(wanted: Wanted, world: WorldModel, move: Move) -> Move | None:
+    return _cushion(wanted, world, move.plan.time)
 
 
-def _wanted(feint: Feint | None, world: WorldModel, time: float) -> complex:
-    """The velocity that takes the puck across and up to the drift line, for a feint."""
-    if feint is None:
-        return 0j
+def _drift(feint: Feint, world: WorldModel, time: float) -> complex | None:
+    """The velocity that takes the puck across and up to the drift line, if there is room."""
     table, place = world.theory.table, world.forecast.at(time)
     off = place.imag - world.goal.imag
     wing = world.limits.workspace.high[1] - world.goal.imag - world.reach
     across = -off - math.copysign(wing, off) * feint.past_middle
     way = complex(drift_line(world, feint) - place.real, across)
     seconds = max(way.real / feint.drift_m_s, _wind_up_s(world, feint, abs(across)))
+    if way.real / seconds < DRIFTING_M_S[0]:
+        return None
     return way / seconds - seconds * complex(*table.acceleration(vec(place), vec(way / seconds)))
 
 
@@ -113,12 +119,12 @@ def _wind_up_s(world: WorldModel, feint: Feint, distance: float) -> float:
     return SETTLE_S + world.limits.travel_time(distance) + ramp_s
 
 
-def _holds(feint: Feint | None, world: WorldModel, move: Move) -> bool:
+def _holds(wanted: Wanted, world: WorldModel, move: Move) -> bool:
     plan = move.plan
     if world.limits.clip(plan) is not plan or world.spare_time(plan) < -COARSE_STEP_S:
         return False
     result = rollout(world, plan)
-    error = result.forecast.legs[0].velocity - _wanted(feint, world, plan.time)
+    error = result.forecast.legs[0].velocity - (wanted(world, plan.time) or 0j)
     return result.contact is not None and abs(error) < TRAPPED_M_S and not result.pinches
 
 

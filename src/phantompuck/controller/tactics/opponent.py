@@ -83,8 +83,8 @@ class OpponentModel:
         self.stances = {after_feint: Stance(radius / 2) for after_feint in (False, True)}
         # A defender comes out if there is time to go halfway up their half, and to get back.
         self.come_out = ComeOutSpeed(half_m / (REACTION_S + half_m / SPEED_M_S))
-        self.feints = {feint: FeintRecord() for feint in FEINTS}
-        self._out_m = 2 * radius  # this far from their usual place, they have left the goal
+        self.feints = {feint: FeintRecord(feint.prior_chance) for feint in FEINTS}
+        self._out_m = radius  # this far in front of their usual place, they have left the goal
         self._needs_move_m = radius / 2  # a shot that passes nearer is blocked from where they are
         self._responses: deque[list[float]] = deque(maxlen=2 * SAMPLES)
         self._trace = deque([(-math.inf, self.home)], round(TRACE_S * spec.camera.fps))
@@ -143,10 +143,7 @@ class OpponentModel:
         if self._learns:
             self._scored = {kind: MEMORY * goals for kind, goals in self._scored.items()}
             self._expected = {kind: MEMORY * goals for kind, goals in self._expected.items()}
-            chance = attempt.chance
-            if bounce := attempt.bounce:  # a shot at the wrong speed says nothing about its kind
-                chance *= self.come_out.chance_right(bounce)
-            self._expected[attempt.kind] = self._expected.get(attempt.kind, 0.0) + chance
+            self._expected[attempt.kind] = self._expected.get(attempt.kind, 0.0) + attempt.chance
             self._tries[attempt.kind] += 1
             self._watched = self._in_flight = attempt
 
@@ -190,14 +187,16 @@ class OpponentModel:
         found = self._place_at(attempt.time + min(self.reaction_s, attempt.flight_s))
         usual = self.home + (self.stances[False].median or 0j)
         if attempt.feint:
-            drawn_out = max((usual - found).real / self._out_m, 0.0)
+            # One who has set out goes on a little way after they have seen the shot.
+            furthest = self._place_at(attempt.time + self.reaction_s + SPAN_S)
+            drawn_out = max((usual - furthest).real / self._needs_move_m, 0.0)
             # A soft shot draws them out by itself, so it is enough to have set one up.
             self.feints[attempt.feint].note(
                 self.form(attempt.kind) if attempt.bounce else drawn_out
             )
         if bounce := attempt.bounce:
             forward = (usual - self._place_at(attempt.time + bounce.after_s)).real
-            self.come_out.watched(bounce, forward > self._out_m / 2)
+            self.come_out.watched(bounce, forward > self._out_m)
             return
         self.stances[attempt.kind.after_feint].learn(attempt.cues, found - self.home)
         need = attempt.passes_y - found.imag

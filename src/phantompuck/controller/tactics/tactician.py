@@ -48,7 +48,7 @@ class Tactician(Striker):
         self.opponent, self._early = OpponentModel(spec, reads_opponent), EarlyShot()
         self._guard_y, self._clears = 0.0, itertools.count()
         self._defence: tuple[PuckState, Move] | None = None  # the last, and the puck it was for
-        self._option: attack.Option | None = None
+        self._intent: attack.Option | Feint | None = None  # that of the current stroke
         self._feint: Feint | None = None  # that of the last trap, until the puck is shot or lost
         self._busy_at = -math.inf
 
@@ -69,10 +69,10 @@ class Tactician(Striker):
 
     def struck(self, move: Move) -> None:
         self._busy_at = move.plan.time
-        if move.strike and self._option:
-            self.opponent.shot(self._option.attempt._replace(feint=self._feint))
-            self._feint = None
-        elif self._feint and self._option is None:
+        if isinstance(self._intent, attack.Option):
+            self.opponent.shot(self._intent.attempt._replace(feint=self._feint))
+        self._feint = self._intent if isinstance(self._intent, Feint) else None
+        if self._feint:
             self.opponent.feinted(self._feint)
 
     def choose(self, world: WorldModel, current: Stroke | None) -> Stroke | None:
@@ -91,15 +91,17 @@ class Tactician(Striker):
             stroke = self._shoot_or_trap(world, current)
         if stroke or current or world.now - self._busy_at < LINGERING_S:
             return stroke
-        self._feint = None
+        self._intent = None
         return handling.clear(world, style, next(self._clears))
 
     def _finish_feint(self, world: WorldModel, time: float) -> Stroke | None:
         """Shoot the drifting puck at `time`, or at another moment if only that offers a chance."""
         options = self._shortlist(world, [time, time + LATER_S], feint=True)
         if not options or options[0].chance < HOPELESS:
-            others = self._shortlist(world, [time + s for s in OTHER_TIMES_S], feint=False)
-            options = attack.best([*options, *(o for o in others if o.chance > HOPELESS)])
+            others = self._shortlist(world, [time + s for s in OTHER_TIMES_S], feint=True)
+            # A hard shot at another moment is slower, or finds the defender still at home.
+            others = [o for o in others if o.chance > HOPELESS] if options else others
+            options = attack.best([*options, *others])
         return self._shoot(world, options)
 
     def _shoot_or_trap(self, world: WorldModel, current: Stroke | None) -> Stroke | None:
@@ -126,14 +128,14 @@ class Tactician(Striker):
 
     def _trap(self, world: WorldModel, feint: Feint | None) -> Stroke | None:
         if stroke := handling.trap(world, feint):
-            self._feint, self._option = feint, None
+            self._intent = feint
         return stroke
 
     def _shoot(self, world: WorldModel, options: list[attack.Option]) -> Stroke | None:
         """The first of these shots that the paddle can safely make."""
         for option in options:
             if stroke := solve(world, option.strike):
-                self._option = option
+                self._intent = option
                 return stroke
         return None
 

@@ -2,6 +2,7 @@
 
 import { byId, setText, svg } from "./dom.js";
 import { onPanel } from "./link.js";
+import { laneColour } from "./words.js";
 
 const MARGIN = { left: 62, right: 14, top: 22, bottom: 38 };
 const SMOOTHING = 7;
@@ -28,7 +29,7 @@ chart("misses", "learning", ({ misses }, frame) => {
     const title = svg("title", {}, `shot ${shot.id}: ${millimetres(shot).toFixed(0)} mm`);
     if (millimetres(shot) > top) return svg("text", { ...above, class: "above" }, "▲", title);
     const place = { cx: x(shot.id), cy: y(millimetres(shot)), r: 3.5 };
-    return svg("circle", { ...place, class: `dot ${shot.failure ? "held" : shot.lane}` }, title);
+    return svg("circle", { ...place, class: `dot ${shot.failure ? "held" : laneColour(shot.lane)}` }, title);
   };
   const points = running.filter(([, miss]) => miss <= top).map(([shot, miss]) => [x(shot), y(miss)]);
   return [...axes, ...misses.map(mark), svg("polyline", { class: "trace", points })];

@@ -2,7 +2,7 @@
 
 import { byId, html, svg } from "./dom.js";
 import { onPanel } from "./link.js";
-import { conceptName, laneName } from "./words.js";
+import { conceptName, laneColour, laneName } from "./words.js";
 
 const SLOTS = 6; // Empty ones are drawn too, so that nothing below moves as shots land.
 
@@ -20,7 +20,7 @@ function figure(flight) {
   const drawing = svg("g", { transform: "scale(1 -1)" }, table, flight ? paths(flight) : []);
   const picture = svg("svg", { viewBox: `0 ${-width} ${length} ${width}` }, drawing);
   const caption = html("figcaption", {}, flight ? describe(flight) : []);
-  return html("figure", { class: flight?.lane ?? "" }, picture, caption);
+  return html("figure", { class: laneColour(flight?.lane) }, picture, caption);
 }
 
 function paths(flight) {

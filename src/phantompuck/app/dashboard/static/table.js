@@ -3,6 +3,7 @@
 
 import { byId } from "./dom.js";
 import { onPanel, stream } from "./link.js";
+import { laneColour } from "./words.js";
 
 const RAIL = 0.035; // of the table's width
 const TRAIL_S = 0.18;
@@ -107,7 +108,7 @@ function drawPlay() {
   const thin = radius / 7;
   if (live.path) line(live.path, { style: "#c5d4ea", width: thin, dash: [0, 3 * thin] });
   if (live.shot) {
-    const planned = { style: colour(live.lane) || colour("text"), width: thin };
+    const planned = { style: colour(laneColour(live.lane)) || colour("text"), width: thin };
     line(live.shot, planned);
     arc(...live.shot[0], radius, planned);
   }

@@ -39,13 +39,13 @@ const LANES = {
   direct: "direct",
   left: "left bank",
   right: "right bank",
-  "left-right": "double bank, left first",
-  "right-left": "double bank, right first",
 };
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const spaced = (name) => name.replaceAll(/[-_]/g, " ");
-export const laneName = (lane) => LANES[lane] ?? spaced(lane);
+export const laneName = (lane) => LANES[lane] ?? `bank off ${lane.replace("near", "end").replaceAll("-", ", ")}`;
+/** The name of a lane's colour. All lanes that were learned by imitation share one. */
+export const laneColour = (lane) => (lane && !(lane in LANES) ? "copied" : (lane ?? ""));
 
 /** A concept of the theory, such as `bounce(far)`. One that the owner added is only tidied. */
 export function conceptName(concept) {
