@@ -109,7 +109,7 @@ def test_rivals_are_carried_until_an_experiment_settles_them():
 
 def test_only_a_cause_that_some_concept_speaks_against_is_ruled_out():
     (change,) = Bench().play(2, off=["paddle_in_place"], unseen=["paddle_to_scale"])
-    assert change.case.ruled_out == ("backlash", "camera-moved", "loose-paddle")
+    assert change.case.ruled_out == ("backlash", "loose-paddle"), "the scale was not tried"
 
 
 def test_a_probe_tries_the_witness_that_would_tell_most_and_then_the_suspect():
