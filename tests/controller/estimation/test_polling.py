@@ -2,8 +2,11 @@ import random
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from phantompuck.controller.estimation import OnlineEstimator, PuckFilter, TableFit, fly
+from phantompuck.controller.estimation.frame_count import FrameCounter
 from tests.controller.estimation.tracks import (
     MODEL,
     SPEC,
@@ -90,6 +93,20 @@ def test_a_camera_that_is_not_polled_is_not_taken_for_one(kind):
     for frame in frames(*seen(truth, NOISE_M, jitter_s=0.001 * (kind == "jittery stamps"))):
         puck.update(*frame)
         assert puck.camera.polled_fps is None
+
+
+millimetres = st.integers(0, 60).map(lambda mm: mm / 1000)
+
+
+@given(st.lists(st.tuples(st.floats(2e-5, 0.05), millimetres, millimetres), max_size=40))
+def test_the_times_of_any_rows_never_fall_and_stay_near_their_stamps(rows):
+    counter, stamp, last = FrameCounter(1 / 120, NOISE_M), 0.0, 0.0
+    for interval, *place in rows:
+        stamp += interval
+        time = counter.tick(stamp, tuple(place))
+        assert time >= last
+        assert abs(time + counter.offset_s - stamp) < 1.5 * counter.period_s
+        last = time
 
 
 def test_a_logger_that_is_sometimes_a_frame_behind_costs_little_accuracy():

@@ -109,9 +109,12 @@ class FrameCounter:
     def _extended(self, count: _Count, interval: float, moved: complex) -> Iterator[_Count]:
         cost, _, age_s, step, weight = count
         period, weight = self.period_s, min(weight, _STEP_FRAMES)
-        by_time = round((age_s + interval) / period)
-        by_distance = round((moved / step).real) if step else by_time
-        for frames in {by_time - 1, by_time, by_time + 1, by_distance}:
+        by_time = max(round((age_s + interval) / period), 0)
+        candidates = {by_time}
+        if abs(moved) + abs(step) > _CLEAR_STEP * self._noise_m:  # or the distance says nothing
+            by_distance = round((moved / step).real) if step else by_time
+            candidates |= {by_time - 1, by_time + 1, by_distance}
+        for frames in candidates:
             if frames < 0:
                 continue
             age = age_s + interval - frames * period
