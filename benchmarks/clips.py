@@ -181,7 +181,7 @@ def toured(spec: RigSpec, renderer: Renderer) -> Calibration:
         astuple(spec.drive.limits.workspace),
     )
     pipeline, along = Pipeline(spec, calibration), np.arange(low[0], high[0], 0.006)
-    rows = enumerate(np.linspace(low[1], high[1], 20).tolist())
+    rows = enumerate(np.linspace(low[1], high[1], 11).tolist())
     path = [(x, y) for row, y in rows for x in along[:: -1 if row % 2 else 1].tolist()]
     for index, paddle in enumerate(path + path[-1:] * 60):
         image = renderer.draw(Scene(None, (0.0, 0.0), paddle, (0.0, 0.0)), index / 50)

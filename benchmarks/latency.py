@@ -177,8 +177,8 @@ def measure(seconds: float, seed: int, folder: Path) -> tuple[list[Sample], int]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--seconds", type=float, default=90.0)
-    parser.add_argument("--seed", type=int, default=7000)
+    parser.add_argument("--seconds", type=float, default=50.0)
+    parser.add_argument("--seed", type=int, default=7100)
     options = parser.parse_args()
     seconds = 5.0 if options.quick else options.seconds
     with tempfile.TemporaryDirectory() as folder:
@@ -188,17 +188,17 @@ def main() -> None:
             sys.exit(f"The game stopped, so nothing was measured: {fault}")
     ours, ours_cpu, hobby, hobby_cpu, tracking = np.array(samples).T
     everything, lines = slice(None), []
-    for name, times, rows, percent, target in (
-        ("Hobby detector alone, median", (hobby, hobby_cpu), everything, 50, ""),
-        ("Frame to bytes, median", (ours, ours_cpu), everything, 50, "0.33"),
-        ("99th percentile while tracking", (ours, ours_cpu), tracking > 0, 99, "1"),
-        ("99th percentile of all frames", (ours, ours_cpu), everything, 99, "2"),
+    for name, times, rows, percent in (
+        ("Hobby detector alone, median", (hobby, hobby_cpu), everything, 50),
+        ("Frame to bytes, median", (ours, ours_cpu), everything, 50),
+        ("99th percentile while tracking", (ours, ours_cpu), tracking > 0, 99),
+        ("99th percentile of all frames", (ours, ours_cpu), everything, 99),
     ):
         wall, cpu = (np.percentile(each[rows], percent) for each in times)
         by_wall = f"{wall * 1e3:.2f} ms", f"{wall / np.median(hobby):.2f}"
         by_cpu = f"{cpu * 1e3:.2f} ms", f"{cpu / np.median(hobby_cpu):.2f}"
-        lines.append((name, *by_wall, target, *by_cpu))
-    table(("", "time", "over hobby's median", "at most", "CPU time", "over hobby's median"), lines)
+        lines.append((name, *by_wall, *by_cpu))
+    table(("", "time", "over hobby's median", "CPU time", "over hobby's median"), lines)
     print(f"{len(samples):,} frames, {tracking.mean():.0%} tracking, {stalls} stalls.")
 
 

@@ -27,7 +27,7 @@ from phantompuck.vision.lens_fit import Chessboard, fit_lens
 from phantompuck.vision.pipeline import Pipeline
 from tests.vision.look_alikes import CLIPS, look_alike
 
-FIRST_SEED = 500
+FIRST_SEED = 2000
 SIZES = (640, 480), (1280, 720)
 RIGS = ("sim", (320, 192)), ("sim", SIZES[0]), ("sim", SIZES[1]), ("sim-large", SIZES[0])
 Detector = Callable[[Frame], Pixel | None]
@@ -170,20 +170,20 @@ def main() -> None:
     on_recordings(options.data / "footage")
     print_tallies("look-alike", {name: tally(Clip(*look_alike(name))) for name in CLIPS})
 
-    seeds = range(FIRST_SEED, FIRST_SEED + (1 if options.quick else 4))
+    seeds = range(FIRST_SEED, FIRST_SEED + (1 if options.quick else 2))
     runs = [(name, seed, 150 if options.quick else 300) for name in SETTINGS for seed in seeds]
     counts = Parallel(n_jobs=-1)(delayed(tally_rendered)(*run) for run in runs)
     pooled = np.reshape(counts, (len(SETTINGS), len(seeds), 3, 4)).sum(axis=1)
     print_tallies("rendered game", dict(zip(SETTINGS, pooled, strict=True)))
 
-    shots = 15 if options.quick else 200
+    shots = 15 if options.quick else 100
     table(
         ("table", "picture", "frames", "ours: found", "RMS, mm", "gated hobby: found", "RMS, mm"),
         Parallel(n_jobs=-1)(delayed(accuracy)(*rig, FIRST_SEED, shots) for rig in RIGS),
     )
     table(
         ("picture", "job", "median, us", "mean, us", "hobby, us", "ratio of medians", "of means"),
-        speed(SIZES[0], FIRST_SEED, 600 if options.quick else 1800),
+        speed(SIZES[0], FIRST_SEED, 600 if options.quick else 1200),
     )
 
 

@@ -28,8 +28,9 @@ def measure_alignment(
     progress: Callable[[int, int], None] = lambda *_: None,
     model: DriveModel | None = None,
 ) -> Alignment:
-    """Arm the rig, take the paddle slowly to nine stops, and disarm. Get the owner's say first.
+    """Arm the rig, take the paddle slowly to nine stops, and disarm. Ask the owner first.
 
+    Returns the marker's height, the camera's delay, and the turn and shift from camera to motors.
     The rig's sensor must be using `calibration`. `progress` is told each stop's number, and how
     many there are. If the motors count no steps, `model` is identified first and stands in for
     the count. It takes in the camera's delay, which then cannot be told from the motors' own.

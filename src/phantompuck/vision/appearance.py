@@ -42,7 +42,13 @@ _MAX_CELLS = 1_500_000
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Hint:
-    """A picture, and where a disc is in it. Neither centre nor radius need be exact."""
+    """A picture, and roughly where a disc is in it.
+
+    Args:
+        image: Rows of blue, green and red bytes, as OpenCV gives them.
+        centre: The disc's column and row, in pixels.
+        radius: Its radius, in pixels.
+    """
 
     image: Image
     centre: Pixel

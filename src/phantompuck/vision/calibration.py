@@ -56,6 +56,11 @@ class TableFit:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
+    """What is known about a rig's camera. It starts empty, and each `with_` method adds a step.
+
+    Those methods return a new calibration, or raise `BadInput` if the step's check fails.
+    """
+
     lens: Lens | None = None
     table: TableFit | None = None
     puck: Hint | None = None
@@ -66,7 +71,7 @@ class Calibration:
 
     @property
     def next_step(self) -> Step | None:
-        """The lens is optional, and so is "motion", which comes last."""
+        """The first step that is not done, or `None`. The last one, "motion", is optional."""
         done: dict[Step, object] = {
             "table": self.table,
             "puck": self.puck,
@@ -77,6 +82,7 @@ class Calibration:
 
     @cached_property
     def view(self) -> TableView:
+        """Converts between pixels and metres. It needs the table step."""
         table = self.need_table()
         return TableView(table.corners, table.table_m, size_of(table.image), self.lens)
 
@@ -109,6 +115,7 @@ class Calibration:
         return self.alignment or Alignment(spec.camera.marker_height_m, spec.camera.delay_s)
 
     def with_lens(self, lens: Lens) -> Self:
+        """Add the lens. This clears the motion step."""
         if self.table:
             self.check_size(lens.size, "The lens was calibrated at")
         changed = replace(self, lens=lens, alignment=None, robot=None)
@@ -117,7 +124,11 @@ class Calibration:
     def with_table(
         self, spec: RigSpec, image: Image, corners: Sequence[Pixel], checks: Sequence[Pixel] = ()
     ) -> Self:
-        """The first corner is either one at the robot's end; the others come in any order."""
+        """Add the table's `corners`, as pixels of `image`, a picture of the clear table.
+
+        The first corner is either one at the robot's end, and the others come in any order.
+        `checks` are pixels at the foot of a rail, which measure the fit's error.
+        """
         size, table_m = size_of(image), (spec.table.length_m, spec.table.width_m)
         if self.lens and self.lens.size != size:
             raise BadInput(
@@ -132,6 +143,7 @@ class Calibration:
         return changed._checked()
 
     def with_puck(self, spec: RigSpec, hint: Hint) -> Self:
+        """Add the puck's look. Its size in the picture must agree with `spec`."""
         self._check_picture(hint.image)
         changed = replace(self, puck=hint)
         measured = changed.puck_radius_m(spec)
@@ -144,6 +156,7 @@ class Calibration:
         return changed
 
     def with_marker(self, spec: RigSpec, hint: Hint) -> Self:
+        """Add the look of the marker on the paddle."""
         self._check_picture(hint.image)
         if self.view.to_table(np.array(hint.centre))[0, 0] > 0.55 * spec.table.length_m:
             raise BadInput(
@@ -155,9 +168,11 @@ class Calibration:
         return changed
 
     def with_alignment(self, alignment: Alignment) -> Self:
+        """Add the result of `measure_alignment`."""
         return replace(self, alignment=alignment)
 
     def with_robot(self, views: RobotViews) -> Self:
+        """Add the result of `sweep_workspace`, for the hand check."""
         return replace(self, robot=views)
 
     def refreshed(self, image: Image) -> Self:

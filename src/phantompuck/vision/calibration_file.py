@@ -47,6 +47,7 @@ def read_calibration(path: Path) -> Calibration:
 
 
 def save_calibration(calibration: Calibration, folder: Path) -> Path:
+    """Write a calibration into a rig's state folder, and return the file's path."""
     record = {"version": VERSION, **asdict(calibration)}
     write_atomically(folder / NAME, json.dumps(record, indent=1, default=_png).encode())
     return folder / NAME

@@ -19,6 +19,8 @@ _STALE = 0.04
 
 
 class Follower:
+    """A `Tracker` that also follows a drifting camera, by the table's markings."""
+
     def __init__(
         self, hint: Hint, project: Projection | None = None, reference: Image | None = None
     ) -> None:
@@ -38,6 +40,7 @@ class Follower:
         return cv2.transform(self._rails[None], self._motion)[0]  # type: ignore[no-any-return]
 
     def find(self, frame: Frame) -> Detection | None:
+        """The puck in the next frame, or `None` if it is not seen."""
         self._unchecked += 1
         if self._unchecked >= (SLOW_CHECK_FRAMES if self._sure else FAST_CHECK_FRAMES):
             self._unchecked = 0

@@ -160,7 +160,7 @@ class IntrusionDetector:
     def _intruder_size(self, picture: _Picture, exposure: Exposure) -> float:
         (frame, robot, watched), grid, views = picture, self.grid, self._robot.views
         features = grid.features(frame.image, exposure)
-        moves, around, beams = self._robot.expect(robot.position, robot.error_m)
+        moves, around, outlines = self._robot.expect(robot.position, robot.error_m)
         if not robot.is_seen and robot.is_sharp:
             # A cable may hide most of the marker, but not where views were taken with it in sight.
             least = self._marker_cells / 2 if len(around) else 1
@@ -174,11 +174,11 @@ class IntrusionDetector:
         hidden = cell_tests.label_table_edges(
             edges, self._edges, image, frames, labels, features, views, moves, around
         )
-        if robot.is_sharp and len(around):
+        if robot.is_sharp:
             column = grid.column_and_row(robot.position)[0]
-            for view in views[beams], views[around[0]]:
+            for view in outlines:
                 hidden += cell_tests.label_robot_edges(
-                    edges, view, image, frames, features, views, around, column
+                    edges, views[view], image, frames, features, views, around, column
                 )
         if blocks < FEWEST_BLOCKS and hidden < EDGE_CELLS:
             return 0.0

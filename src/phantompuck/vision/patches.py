@@ -69,7 +69,7 @@ class Patches:
         wide = _opened(unexplained, _FINGERS if is_exact else _WRIST)
         if is_exact:
             # A sleeve of the table's colour shows only on a rail, which may be narrow.
-            wide |= _opened(unexplained & self._rails, _BLOCK)
+            wide |= _opened((unexplained | (labels == FOREIGN)) & self._rails, _BLOCK)
         sizes = wide * np.float32(self._grid.cell_m**2 / HAND_M2)
         if np.count_nonzero(levelled := edges == EDGE_LEVELLED) <= _WIDEST_ARM_CELLS:
             edges[levelled] = EDGE_HIDDEN
@@ -78,7 +78,9 @@ class Patches:
 
     def _sum_of_patches(self, sizes: Array, labels: Array, edges: Array, features: Array) -> float:
         marked = (sizes > 0).view(np.uint8)
-        _, patches = cv2.connectedComponents(cv2.dilate(marked, _BLOCK))
+        # An oblique arm hides an edge in places that are a few cells apart.
+        near_hidden = cv2.dilate((edges == EDGE_HIDDEN).view(np.uint8), _FINGERS, iterations=2)
+        _, patches = cv2.connectedComponents(cv2.dilate(marked, _BLOCK) | near_hidden)
         patches *= marked
         counts, total = np.bincount(patches.ravel()), 0.0
         for number in np.flatnonzero(counts[1:] > 1) + 1:

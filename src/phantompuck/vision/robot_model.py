@@ -46,8 +46,8 @@ class Expectation(NamedTuple):
     """As `gantry_moves` defines them."""
     around: Array
     """The views that surround the position closely. Empty if there are none on some side."""
-    beams: int
-    """The view of the beams alone."""
+    outlines: tuple[int, ...]
+    """The views whose edges are where the robot's are now."""
 
 
 class _Recent(NamedTuple):
@@ -148,7 +148,9 @@ class RobotModel:
         count, around = gantry_moves.find_moves(
             moves, near, self._positions, self._lasting, beams, place, error
         )
-        return Expectation(moves[:count], near[:around], beams)
+        is_there = abs(self._positions[beams].real - place.real) < 1
+        outlines = () if not around else (near[0], beams) if is_there else (near[0],)
+        return Expectation(moves[:count], near[:around], outlines)
 
     def rows_near(self, position: Vec) -> Array:
         """A mask of the rows that the robot and its shadow may reach."""

@@ -58,6 +58,8 @@ _FORGET_MOVING, _FORGET_STILL = 3 * COAST_FRAMES, 100
 
 @dataclass(frozen=True, slots=True)
 class Detection:
+    """Where the disc is in one frame."""
+
     pixel: Pixel
     """The centre at mid-exposure."""
     share: Vec
@@ -67,10 +69,16 @@ class Detection:
 
 
 class Tracker:
+    """Finds the disc that `hint` shows in each frame of a fixed camera."""
+
     def __init__(
         self, hint: Hint, project: Projection | None = None, *, mounted: bool = False
     ) -> None:
-        """`project` bounds the search. A `mounted` disc sits on the robot, not on the table."""
+        """`project`, as from `through_corners`, bounds the search and gives the perspective.
+
+        A `mounted` disc sits on the robot, not on the table. Raises `BadInput` if the hint shows
+        no disc.
+        """
         self.appearance = Appearance(hint, project, mounted=mounted)
         self._detector, self._mounted = self.appearance.detector, mounted
         self._frame = self._sizes_noted = self._scanned_at = 0
@@ -98,7 +106,7 @@ class Tracker:
         self._probe = None
 
     def find(self, image: Image, time: float) -> Detection | None:
-        """The disc in the next frame, or `None` if it is not seen.
+        """The disc in the next frame, taken at `time` in seconds, or `None` if it is not seen.
 
         The image is kept for one more frame, and must not be changed meanwhile.
         """

@@ -16,6 +16,8 @@ USUAL_FOCAL = 0.85
 
 
 class TableView:
+    """Converts between pixels and points on or above the table, in metres."""
+
     def __init__(
         self, corners: Sequence[Pixel], table_m: Vec, size: tuple[int, int], lens: Lens | None
     ) -> None:

@@ -17,6 +17,8 @@ _LOOKING_DOWN = np.diag([1.0, -1.0, -1.0])
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Optics:
+    """A simulated camera: its lens, and its place over the table."""
+
     size: tuple[int, int]
     """Width and height."""
     focal_px: float

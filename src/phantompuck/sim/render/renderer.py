@@ -36,6 +36,8 @@ def shoulder(table: Table) -> complex:
 
 
 class Renderer:
+    """Draws what a camera with these `optics` sees of a simulated table. `seed` picks its noise."""
+
     def __init__(self, spec: RigSpec, optics: Optics, style: Style, seed: int = 0) -> None:
         self.optics = optics
         self._spec, self._style = spec, style

@@ -11,7 +11,10 @@ from phantompuck.sim.render.people import Arm, PassingShadow
 
 @dataclass(frozen=True, slots=True)
 class Style:
-    """By default the puck, both mallets and most markings are the same red, as on most tables."""
+    """The colours, the gantry and the light of a drawn table.
+
+    By default the puck, both mallets and most markings are the same red, as on most tables.
+    """
 
     surface: Colour = (205, 208, 210)
     rails: Colour = (60, 55, 55)
