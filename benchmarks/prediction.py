@@ -316,7 +316,7 @@ def speed(seed: int, seconds: float) -> None:
             track = Path(folder) / "track.csv"
             track.write_text("t,x,y\n" + "".join(lines))
             began = children_cpu_s()
-            subprocess.run([*REPLAY, track], stdout=subprocess.DEVNULL, check=True)
+            subprocess.run([*REPLAY, track], capture_output=True, check=True)
             took_s = children_cpu_s() - began
         timings.append((f"{len(lines):,}", f"{took_s:.1f}", f"{repeats * seconds / took_s:.0f}"))
     table(("`replay`, rows", "CPU seconds, with start-up", "times real time"), timings)
