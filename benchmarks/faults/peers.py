@@ -47,7 +47,7 @@ class NeverRevise:
         measured = self.model.read(shot, self.shots)
         found = residuals.of_shot(self.model.aim, self.model.baseline, measured)
         glitches = {c.concept: c for c in found if c.concept == "tracking" and c.error}
-        entry = Entry(self.shots, self.shots, set(), glitches, [])
+        entry = Entry(self.shots, self.shots, {c.concept for c in found}, glitches, [])
         self.recent.append(Held(shot, measured, entry, frozenset()))
         changed = self.shots_since_change(scores(found)) if self.taught >= NOVICE_SHOTS else 0
         self.model = replace(self.model, held=tuple(self.recent)[-max(changed, 1) :])

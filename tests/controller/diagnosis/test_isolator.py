@@ -176,6 +176,13 @@ def test_a_second_fault_is_named_if_the_first_could_not_have_done_so_much(sizes,
     assert all(change.case.concept != RIGHT for change in changes if "rail" in change.case.cause)
 
 
+def test_a_resting_paddle_does_not_make_a_wrong_scale_pass_for_lost_steps():
+    bench = Bench()
+    bench.play(1, off=["paddle_to_scale"])
+    assert bench.play(3, off=["paddle_in_place"], unseen=["paddle_to_scale"]) == []
+    assert causes(bench.play(2, off=["paddle_to_scale"])) == ["wrong-scale"]
+
+
 def test_one_plain_failure_is_tried_again_and_hard_if_it_was_unusually_fast():
     bench = Bench()
     for shots, speed in enumerate([{"faster_than(2.0)"}, set()], 1):

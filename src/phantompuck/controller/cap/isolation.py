@@ -112,7 +112,7 @@ def isolate(
 
     # A repair empties the histories of all that rests on it, so their causes are settled with it.
     own = scorer.direct[concept] or atms.support(concept)
-    hidden = (c for c in scorer.suspects if c in model.leaks and own & atms.support(c))
+    hidden = [c for c in scorer.suspects if c in model.leaks and own & atms.support(c)]
     in_question = own.union(*(scorer.direct[each] for each in hidden))
     marginal = {
         assumption: sum(chance for each, chance in chances.items() if assumption in each)
@@ -125,8 +125,11 @@ def isolate(
     possible = own.union(*(scorer.direct[c] for c in doubted)) & atms.support(concept)
     first = max((a for a in ranked if a in possible), key=lambda a: a in own and marginal[a] > 0.5)
     in_question |= {first}
-    others = (a for a in ranked if a != first and a in in_question and marginal[a] >= LIKELY)
-    named = [first, *others]
+    named = [first]
+    for causes in (scorer.direct[each] for each in (concept, *hidden)):
+        rest = causes.difference(named)
+        if sum(chance for each, chance in chances.items() if each & rest) >= LIKELY:
+            named.append(next(each for each in ranked if each in rest))
 
     is_certain = sum(p for each, p in chances.items() if each & in_question == {*named}) >= CERTAIN
     disputed = frozenset() if is_certain else in_question

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from phantompuck.controller.cap.clauses import Atom, Clause
 from phantompuck.controller.cap.duce import covers, is_local
-from phantompuck.controller.cap.history import SUSPECT, ChangePoint, History, Trial
+from phantompuck.controller.cap.history import CONDITION_COST, SUSPECT, ChangePoint, History, Trial
 from phantompuck.controller.diagnosis.cases import NEXT_REMEDY, Case, Event
 from phantompuck.controller.diagnosis.residuals import Check
 from phantompuck.controller.diagnosis.theory import RigTheory
@@ -122,8 +122,11 @@ def record(
     entry = Entry(log.time + 1, log.shots + shots, set(), {}, [])
     histories, held_up, exceptions = dict(log.histories), dict(log.held_up), dict(log.exceptions)
     excuses: set[Atom] = set()
+    doubted = {c for c, each in histories.items() if each.evidence.weight > CONDITION_COST}
     for concept, error, sd, circumstances, sources, particulars in checks:
         if theory.rests_on(concept, excuses) or any(each in entry.excepted for each in sources):
+            continue
+        if not entry.tried.issuperset(doubted.intersection(theory.separated_from(concept))):
             continue
         entry.tried.add(concept)
         history = histories.get(concept, History())

@@ -147,7 +147,7 @@ def slip(spec: RigSpec, moved: Samples) -> tuple[complex, float] | None:
     if not ((x := moved.get("x")) and (y := moved.get("y"))):
         return None
     shift, sd, scale = complex(x.value, y.value), math.sqrt(x.sd * y.sd), moved.get("scale")
-    if not scale or abs(scale.value) < _MOVED_SDS * scale.sd:
+    if not scale or abs(scale.value) < scale.sd:
         return shift, sd
     workspace, board = spec.need_drive().limits.workspace, spec.board
     homes = Box((0.0, 0.0), workspace.high) if spec.backend else Box(workspace.low, workspace.low)

@@ -113,8 +113,13 @@ class Model:
         """Queue a track for `release`. A sound mechanism is learned now, to keep up with creep."""
         baseline, in_question = self.baseline, [*entry.surprises, *entry.suspects]
         if residuals.OF_MECHANISM.isdisjoint(in_question) and not isinstance(shot, BetweenShots):
-            baseline = mechanism.learned(baseline, measured.mechanism)
-            measured = measured._replace(mechanism={})
+            # A rise in the touches' scatter must not become usual while it is being tested.
+            samples = dict(measured.mechanism)
+            is_tested = "contact_steady" in in_question and "contact" in samples
+            measured = measured._replace(
+                mechanism={"contact": samples.pop("contact")} if is_tested else {}
+            )
+            baseline = mechanism.learned(baseline, samples)
         held = Held(shot, measured, entry, frozenset(entry.surprises))
         return replace(self, baseline=baseline, held=(*self.held, held)[-HELD_SHOTS:])
 
@@ -247,7 +252,8 @@ def repaired(model: Model, assumption: Atom, remedy: str, since: int) -> Model:
 
 
 def _with_slip(model: Model, held: tuple[Held, ...]) -> Model:
-    shifts = (mechanism.shifts(model.baseline, each.measured.mechanism) for each in held)
+    tried = (each for each in held if "paddle_in_place" in each.entry.tried)
+    shifts = (mechanism.shifts(model.baseline, each.measured.mechanism) for each in tried)
     if not (slips := [found for each in shifts if (found := mechanism.slip(model.aim.spec, each))]):
         return model
     metres = complex(np.average([shift for shift, _ in slips], weights=[sd**-2 for _, sd in slips]))

@@ -48,8 +48,7 @@ _MECHANISM = {
     "contact": "contact_steady",
 }
 OF_MECHANISM = {*_MECHANISM.values(), "paddle_in_place", "corners_in_place"} - {"contact_steady"}
-"""While one of these is in question, a track's samples may be untrue of the mechanism. The touches'
-scatter is always learned, or a mild rise would stay suspect, and hold shots back, for ever."""
+"""While one of these is in question, a track's samples may be untrue of the mechanism."""
 OF_TOUCH = {"contact", "contact_steady", "aim"}
 
 

@@ -35,7 +35,7 @@ _NEEDED = (
 )
 _NUMBERS = {"noise_rate": 0.5, "fault_rate": 0.99, "tolerance": 1.0, "leak": 5.0, "shows": 0.99}
 """The settings that give a number, each with its largest."""
-_SETTINGS = dict.fromkeys(("cause", "advice", "remedy", "probe", *_NUMBERS), 2)
+_SETTINGS = dict.fromkeys(("cause", "advice", "remedy", "probe", "separated_from", *_NUMBERS), 2)
 _SETTINGS |= dict.fromkeys(("may_be_local", "only_rises", "mostly_falls", "shifts_alike"), 1)
 """How many terms each setting has."""
 _REMEDIES = ("register", "rehome", "refit", "none")
@@ -89,6 +89,9 @@ class RigTheory:
             alike={setting[1] for setting in self._settings if setting[0] == "shifts_alike"},
             conditions=self.conditions,
         )
+        self._separated: dict[Atom, list[Atom]] = {}
+        for _, concept, other in (s for s in self._settings if s[0] == "separated_from"):
+            self._separated.setdefault(concept, []).append(other)
         self._beneath = {c: frozenset(self.atms.beneath(c)) for c in self.atms.labels}
         roots = reversed(_NEEDED)
         shown = [c for root in roots for c in (root, *self.atms.beneath(root))]
@@ -119,6 +122,10 @@ class RigTheory:
     def probe(self, concept: Atom) -> str | None:
         name = split(concept)[0]
         return next((s[1] for s in reversed(self._settings) if s[::2] == ("probe", name)), None)
+
+    def separated_from(self, concept: Atom) -> list[Atom]:
+        """The concepts that a track must try too, to keep their faults out of this one's trial."""
+        return self._separated.get(concept, [])
 
     def rests_on(self, concept: Atom, others: Iterable[Atom]) -> bool:
         return not self._beneath.get(concept, frozenset()).isdisjoint(others)
