@@ -17,8 +17,8 @@ from phantompuck.core.spec import load_spec
 
 CONCEPTS = (
     *("tracking", "corners_in_place", "level(along)", "level(across)", "pace"),
-    *("bounce(left)", "bounce(right)", "paddle_in_place", "paddle_on_time", "contact", "aim"),
     *("belts_tight", "paddle_firm", "paddle_to_scale"),
+    *("bounce(left)", "bounce(right)", "paddle_in_place", "paddle_on_time", "contact", "aim"),
 )
 LEFT, RIGHT = "bounce(left)", "bounce(right)"
 

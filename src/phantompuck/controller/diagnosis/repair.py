@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phantompuck.controller.aiming import Strategy
-from phantompuck.controller.aiming.model import RECENT_SHOTS, AimModel
+from phantompuck.controller.aiming.model import AimModel
 from phantompuck.controller.aiming.reading import Reading, read_shot
 from phantompuck.controller.cap.clauses import Atom
 from phantompuck.controller.cap.history import FIRM
@@ -171,12 +171,7 @@ def apply(model: Model, log: FaultLog, change: Change) -> Model:
     if change.text and case.status == "on trial":
         before = [*model.before.items(), (case.id, replace(model, held=(), before={}))]
         model = replace(model, before=dict(before[-UNDOABLE:]))
-    model = repaired(_explaining(model, explained), case.assumption, case.remedy, change.since)
-    # After a mend, the aim from before the fault is true again, unless more has changed since.
-    is_fresh = log.shots - case.shot < RECENT_SHOTS and not log.undone_with(case)
-    if (case.status, case.remedy) == ("lifted", "refit") and is_fresh and case.id in model.before:
-        return replace(model, aim=model.before[case.id].aim)
-    return model
+    return repaired(_explaining(model, explained), case.assumption, case.remedy, change.since)
 
 
 def provisional(model: Model, log: FaultLog, diagnoses: Mapping[Atom, Diagnosis]) -> Model | None:
