@@ -151,7 +151,10 @@ class AimModel:
         kept = (*old.examples, *examples)[-RECENT_SHOTS:]
         experience = Experience(kept, placements, tuning, count, is_due, settled)
         model = AimModel(self.spec, table.state, experience, fit)
-        vars(model)["table_fit"] = table  # saves building it again from its state
+        # These are what the new model would compute for itself.
+        vars(model)["table_fit"] = table
+        if fit and not examples and placements is old.placements:
+            vars(model)["_induced"] = self._induced
         return model
 
     def reopened(self, fits: Collection[str], lanes: Collection[str] = ()) -> "AimModel":

@@ -30,12 +30,15 @@ class PhantomLearner:
     Args:
         context_bounds: (low, high) for each number that describes a problem.
         decision_bounds: (low, high) of the decision.
-        theory: `theory(contexts[n, d], decisions[n], **parameters) -> errors[n]`. It may be rough.
+        theory: `theory(contexts[n, d], decisions[n], **parameters) -> errors[n]`. It may be rough,
+            and gives NaN where it has no answer.
         tolerance: the size of error that counts as a hit. It hints at the size of the noise.
-        parameters: (low, high) for each keyword argument of `theory` that is to be fitted.
+        parameters: (low, high) for each keyword argument of `theory` that is to be fitted. Each
+            starts in the middle of its bounds, and stays inside them.
         error_rises: whether the error rises with the decision.
-        generaliser: what turns phantoms into a strategy: one of the paper's four by name, or any
-            `Generaliser`. The default is a Gaussian process.
+        generaliser: what turns phantoms into a strategy: "convolution", "cubic", "fourier",
+            "network" or any `Generaliser`. The default is a Gaussian process. With a theory, a
+            phantom's decision is what to add to the theory's, which is the last of its context.
     """
 
     def __init__(
@@ -92,7 +95,10 @@ class PhantomLearner:
         return decision, sd * (high / 2 - low / 2)
 
     def observe(self, context: ArrayLike, decision: float, error: float) -> None:
-        """Learns from one shot. `decision` is the one really made, whoever chose it."""
+        """Learns from one shot, in effect when it returns. `decision` is the one really made.
+
+        A value that is not finite raises `BadInput`, which is a `ValueError`, and changes nothing.
+        """
         given = _numbers("context", context, len(self._context_bounds))
         tried = _scaled(_numbers("decision", decision, 1), self._bounds)
         reading = np.hstack([given, tried, self._sign * _numbers("error", error, 1)])[None]

@@ -16,10 +16,12 @@ class Relation:
 
 
 def rises(effect: str, *, with_: str) -> Relation:
+    """The relation in which `effect` rises when the quantity `with_` does."""
     return Relation(with_, effect, 1)
 
 
 def falls(effect: str, *, with_: str) -> Relation:
+    """The relation in which `effect` falls when the quantity `with_` rises."""
     return Relation(with_, effect, -1)
 
 
