@@ -126,6 +126,15 @@ def test_the_shadow_of_an_owner_who_watched_the_calibration_may_go(in_snapshot):
     assert pauses(pipeline, lit, hand=(0.12, 0.08))
 
 
+def test_a_hard_shadow_that_ends_at_a_rail_and_matches_it_is_no_intrusion():
+    studio = Studio(SIZE, rails=(123, 125, 126), glare=0.0)
+    pipeline, points = Pipeline(SPEC, studio.calibration()), studio.optics.surface_points()
+    for edge_m in np.arange(-0.006, 0.006, 0.001):
+        frame = studio.frame()
+        frame.image[points.imag > edge_m] = 0.6 * frame.image[points.imag > edge_m]
+        assert not pipeline.process(frame).intrusion
+
+
 def test_a_grey_arm_is_seen_where_it_hides_only_the_beam_or_the_marker(toured):
     studio, pipeline = Studio(SIZE, gantry=GANTRY), Pipeline(SPEC, toured)
     along = Arm(GREY, GREY, heading_rad=-math.pi / 2, height_m=0.09)

@@ -61,9 +61,9 @@ Features = tuple[int, int, int]
 
 UNWATCHED, UNCHANGED, SHADED, ROBOT, BRIGHTER, FOREIGN = range(6)
 """A cell's label. A brighter cell has the background's hue, and far more than its light."""
-EDGE_SEEN, EDGE_COVERED, EDGE_LEVELLED, EDGE_HIDDEN = range(1, 5)
+EDGE_SEEN, EDGE_COVERED, EDGE_HIDDEN = range(1, 4)
 """What has become of an edge, where the cells beside it have changed. A covered one may be under
-the robot. A levelled one may have a hard shadow that makes its bright side match its dark side."""
+the robot, and a hidden one cannot be."""
 USUAL, PLAIN, MIRRORED, SMOOTH, UNSEEN = 0, 3, 6, 9, 12
 """The first channel of each layer of the background. `Background` describes them."""
 DEEPEST_SHADOW = round(-PER_LOG * math.log(0.35))
@@ -95,6 +95,7 @@ _HUES = (NEUTRAL + np.arange(-510, 511) // 2).clip(0, 255).astype(np.uint8)
 """For twice the difference of two logarithms, from -510, the feature."""
 _LOGS = TO_LOG.astype(np.int32)
 _PARTS = BEAM | CARRIAGE | SIDE_CHAIN
+_ARM_CELLS = 8
 _BESIDE = 5
 """No part of a robot hides a cell that is more cells than this from its edge."""
 
@@ -329,6 +330,24 @@ def _is_exposed(
     return count == len(around) > 0
 
 
+@compiled(BOOL(MASK, INT, INT, INT))
+def _is_long_shadow(labels: Array, row: int, column: int, axis: int) -> bool:
+    """Whether the shade on one side of an edge goes on along it for further than an arm is wide.
+
+    A hard shadow that ends at an edge may make its bright side match its dark side.
+    """
+    dr, dc, (rows, columns) = 1 - axis, axis, labels.shape
+    side = -1 if labels[row - dr, column - dc] == SHADED else 1
+    for way in -1, 1:
+        length = 0
+        for step in range(way, way * (_ARM_CELLS + 1), way):
+            r, c = row + side * dr + step * dc, column + side * dc + step * dr
+            length += 0 <= r < rows and 0 <= c < columns and labels[r, c] >= SHADED
+        if length == _ARM_CELLS:
+            return True
+    return False
+
+
 @compiled(INT(MASK, TABLE, IMAGE, FRAMES, MASK, CELLS, VIEWS, TABLE, LIST))
 def label_table_edges(
     states: Array,
@@ -358,7 +377,15 @@ def label_table_edges(
         if contrast < _MIN_CONTRAST[level]:
             continue
         least = _KEPT_SHARE * contrast
-        if _cell_contrast(features, BRIGHTNESS, row, column, axis) >= least + _SLACK[level, 0]:
+        if (
+            _cell_contrast(features, BRIGHTNESS, row, column, axis) >= least + _SLACK[level, 0]
+            or _cell_contrast(features, WARMTH, row, column, axis) > 3 * _ALIKE[level, WARMTH]
+            or (
+                lower == UNCHANGED
+                and higher == SHADED
+                and _is_long_shadow(labels, row, column, axis)
+            )
+        ):
             states[row, column] = max(states[row, column], EDGE_SEEN)
             continue
         is_exposed = _is_exposed(views, around, row, column, axis, 1.5 * least, SOLID)
@@ -376,8 +403,7 @@ def label_table_edges(
         if is_covered:
             states[row, column] = max(states[row, column], EDGE_COVERED)
         else:
-            is_levelled = lower == UNCHANGED and higher == SHADED and contrast < DEEPEST_SHADOW
-            states[row, column] = EDGE_LEVELLED if is_levelled else EDGE_HIDDEN
+            states[row, column] = EDGE_HIDDEN
             hidden += 1
     return hidden
 

@@ -15,7 +15,6 @@ from phantompuck.vision.cell_tests import (
     BRIGHTER,
     EDGE_COVERED,
     EDGE_HIDDEN,
-    EDGE_LEVELLED,
     EDGE_SEEN,
     FOREIGN,
     ROBOT,
@@ -34,8 +33,6 @@ RAIL_M = 0.03
 """Further out than this, a thing counts only if it may reach on over the table."""
 FEWEST_BLOCKS = 4
 """A patch of `HAND_M2` has at least this many overlapping blocks of four cells."""
-_WIDEST_ARM_CELLS = 16
-"""A longer run of levelled edge is taken for a shadow."""
 CERTAIN = 2.0
 """Below this size, a thing must be seen in two frames running."""
 _ONE_PUCK, _TWO_PUCKS = 1.7, 2.7
@@ -71,8 +68,6 @@ class Patches:
             # A sleeve of the table's colour shows only on a rail, which may be narrow.
             wide |= _opened((unexplained | (labels == FOREIGN)) & self._rails, _BLOCK)
         sizes = wide * np.float32(self._grid.cell_m**2 / HAND_M2)
-        if np.count_nonzero(levelled := edges == EDGE_LEVELLED) <= _WIDEST_ARM_CELLS:
-            edges[levelled] = EDGE_HIDDEN
         sizes[edges == EDGE_HIDDEN] += 1 / EDGE_CELLS
         return self._sum_of_patches(sizes, labels, edges, features) if sizes.sum() > 0.999 else 0.0
 
