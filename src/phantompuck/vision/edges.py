@@ -13,6 +13,7 @@ RAILS_M = 0.09
 """How far outside the playing surface the edges of the rails may be."""
 _MIN_CONTRAST = 0.12 * PER_LOG
 """Folds in a sleeve make steps of up to 12%."""
+_SHORT_CELLS, _WEAK_CONTRAST = 6, 0.3 * PER_LOG
 _DIAGONAL = 0.35
 """Contrast under this share of that along the other axis comes only from a slant."""
 _MARGIN = np.ones((3, 3), np.uint8)
@@ -50,7 +51,17 @@ def table_edges(
         is_across = contrast > _DIAGONAL * cv2.dilate(crosswise, _MARGIN)
         row, column = np.nonzero(is_peak & is_across & is_watched & (contrast >= _MIN_CONTRAST))
         rows.append(np.column_stack([row, column, np.full_like(row, axis), contrast[row, column]]))
-    return np.vstack(rows)
+    return _without_grain(np.vstack(rows), grid)
+
+
+def _without_grain(edges: Array, grid: CellGrid) -> Array:
+    """Leave out short, weak edges. A printed pattern has many, and compression removes them."""
+    rows, columns, _, contrasts = edges.T
+    marked = np.zeros(grid.outside_m.shape, np.uint8)
+    marked[rows, columns] = 1
+    runs = cv2.connectedComponents(marked)[1][rows, columns]
+    kept: Array = edges[(np.bincount(runs)[runs] >= _SHORT_CELLS) | (contrasts > _WEAK_CONTRAST)]
+    return kept
 
 
 def _contrasts(image: Image, grid: CellGrid) -> Array:

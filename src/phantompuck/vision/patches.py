@@ -68,8 +68,12 @@ class Patches:
             # A sleeve of the table's colour shows only on a rail, which may be narrow.
             wide |= _opened((unexplained | (labels == FOREIGN)) & self._rails, _BLOCK)
         sizes = wide * np.float32(self._grid.cell_m**2 / HAND_M2)
+        # The rim of a moving shadow can hide an edge for one frame, so edges alone are not certain.
+        most = CERTAIN if sizes.sum() >= 1 else 1.0
         sizes[edges == EDGE_HIDDEN] += 1 / EDGE_CELLS
-        return self._sum_of_patches(sizes, labels, edges, features) if sizes.sum() > 0.999 else 0.0
+        if sizes.sum() < 0.999:
+            return 0.0
+        return min(self._sum_of_patches(sizes, labels, edges, features), most)
 
     def _sum_of_patches(self, sizes: Array, labels: Array, edges: Array, features: Array) -> float:
         marked = (sizes > 0).view(np.uint8)
