@@ -1,6 +1,6 @@
 """Games, imitation and saves, on the three simulated tables.
 
-    python -m benchmarks.game [--only games|people|imitation|saves] [--seeds N] [--quick]
+    python -m benchmarks.game [--only games|people|practice|imitation|saves] [--seeds N] [--quick]
 
 Every run starts from an empty state and learns as it plays. The figures are the simulator's truth.
 """
@@ -38,8 +38,9 @@ from phantompuck.sim.players import Hobby
 PRESETS = ("sim", "sim-small", "sim-large")
 FIRST_SEED = 7000
 """Also the number of the first person. Development used seeds and people under 1,000."""
-SEEDS = 8
-GAME_S = 120.0
+SEEDS = 4
+GAME_S = 180.0
+"""As `phantompuck play` has it."""
 GAMES = (("hard", "keeper"), ("hard", "hobby"))
 LEVELS = (("medium", "human"), ("easy", "human"), ("child", "human"))
 PRACTICE_SHOTS, MOST_FEEDS = 10, 20
@@ -52,7 +53,7 @@ SHOWN = {
 SHOWN_M_S, SHOWN_S = (2.5, 4.5), 1.5
 SETTLE_S = 0.2
 """From the end of a shot's track until the puck has gone in, if it will."""
-SHOTS = {"sim": 400, "sim-small": 300, "sim-large": 200}
+SHOTS = {"sim": 250, "sim-small": 250, "sim-large": 150}
 """On each table. It takes more to judge by where few go in."""
 SPEEDS_M_S = (1.0, 8.0)
 REST_S = 0.8
@@ -109,6 +110,7 @@ def play(
         revisions=revisions,
         games=1,
         wins=robot.goals > other.goals,
+        draws=robot.goals == other.goals,
         losses=robot.goals < other.goals,
     )
 
@@ -130,10 +132,8 @@ def demonstration(
         empty.events()
         empty.advance_to(empty.time + SHOWN_S)
         events = [e for e in empty.events() if isinstance(e, Bounce | Goal)]
-        if [e.rail if isinstance(e, Bounce) else f"{e.end} goal" for e in events] == [
-            *rails,
-            "near goal",
-        ]:
+        met = [e.rail if isinstance(e, Bounce) else f"{e.end} goal" for e in events]
+        if met == [*rails, "near goal"]:
             return place, velocity
 
 
@@ -311,7 +311,7 @@ def games_table(presets: list[str], seeds: range) -> None:
     rows = []
     for preset in presets:
         for player, opponent in GAMES + LEVELS * (preset == "sim"):
-            few = seeds if opponent == "keeper" else seeds[: math.ceil(len(seeds) / 4)]
+            few = seeds if opponent == "keeper" else seeds[: math.ceil(len(seeds) / 2)]
             t = pooled(game, few, preset, player, opponent)
             minutes = t["games"] * GAME_S / 60
             figures = f"{minutes:.0f}", score(t), f"{t['goals_for'] / minutes:.1f}"
@@ -326,20 +326,31 @@ def people_table(presets: list[str], seeds: range) -> None:
         full, *others = (
             pooled(game, seeds, preset, p, "person") for p in ("hard", "priors", "blind")
         )
-        rows.append([f"`{preset}`", full["games"], score(full), full["wins"], full["losses"]])
-        rows[-1] += [f"{score(t)} ({full['goals_for'] / t['goals_for']:.2f}x)" for t in others]
-    table(("preset", "people", "goals", "won", "lost", "priors only", "blind"), rows)
+        results = full["wins"], full["draws"], full["losses"]
+        rows.append([f"`{preset}`", full["games"], score(full), *results])
+        gains = (full["goals_for"] / max(t["goals_for"], 1) for t in others)
+        rows[-1] += [f"{score(t)} ({gain:.2f}x)" for t, gain in zip(others, gains, strict=True)]
+    table(("preset", "people", "goals", "won", "drawn", "lost", "priors only", "blind"), rows)
+
+
+def practice_table(presets: list[str], seeds: range) -> None:
+    rows = []
+    for preset in presets:
+        for shot in SHOWN:
+            few = seeds if shot == "double bank" else seeds[: math.ceil(len(seeds) / 4)]
+            t = pooled(practice, few, preset, shot)
+            rows.append([f"`{preset}`", shot, t["runs"], t["demonstrations"], t["feeds"]])
+            rows[-1] += [f"{t['in']} of {t['tries']}", t["half_in"]]
+    counts = "runs", "demonstrations", "feeds", "tries that went in", "runs with 5 or more in"
+    table(("preset", "shot", *counts), rows)
 
 
 def imitation_table(presets: list[str], seeds: range) -> None:
     rows = []
     for preset in presets:
         t, without = (pooled(imitation, seeds, preset, p) for p in ("hard", "unimitative"))
-        practice = f"{t['practice_goals']} of {PRACTICE_SHOTS * t['games']}"
-        rows.append([f"`{preset}`", t["games"], t["demonstrations"], practice, t["half_in"]])
-        rows[-1] += [score(t), score(without)]
-    practice = "demonstrations", "practice goals", "runs with half in"
-    table(("preset", "runs", *practice, "with imitation", "without"), rows)
+        rows.append([f"`{preset}`", t["games"], score(t), score(without)])
+    table(("preset", "games", "with imitation", "without"), rows)
 
 
 def saves_table(presets: list[str], seeds: range) -> None:
@@ -352,16 +363,18 @@ def saves_table(presets: list[str], seeds: range) -> None:
 
 
 def main() -> None:
-    tables = {"games": games_table, "people": people_table, "imitation": imitation_table}
-    tables["saves"] = saves_table
+    tables = {"games": games_table, "people": people_table, "practice": practice_table}
+    tables |= {"imitation": imitation_table, "saves": saves_table}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=tables)
     parser.add_argument("--presets", nargs="+", choices=PRESETS, default=PRESETS)
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     parser.add_argument("--seeds", type=int, default=SEEDS)
     parser.add_argument("--jobs", type=int, default=-1, help="processes; by default one a core")
-    parser.add_argument("--quick", action="store_const", const=1, dest="seeds", default=SEEDS)
+    parser.add_argument("--quick", action="store_true", help="one seed, on the first table")
     options = parser.parse_args()
+    if options.quick:
+        options.seeds, options.presets = 1, options.presets[:1]
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     with parallel_config(n_jobs=options.jobs):
         for name in [options.only] if options.only else tables:

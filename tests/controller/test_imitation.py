@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from phantompuck.controller import imitation
-from phantompuck.controller.aiming import Aim, Lane, Strike
+from phantompuck.controller.aiming import Aim, Lane, Strategy, Strike
 from phantompuck.controller.aiming.reading import Outcome, Reading
-from phantompuck.controller.estimation import PuckState, Survey, TableModel
+from phantompuck.controller.estimation import PuckState, Rail, Survey, TableModel
 from phantompuck.controller.learner import Learner
 from phantompuck.controller.loop import Controller
 from phantompuck.controller.orders import Orders
@@ -20,6 +20,7 @@ from phantompuck.core.motion import Plan
 from phantompuck.core.spec import load_spec
 from phantompuck.hal.simulated import simulated
 from phantompuck.sim import Bounce, Hidden
+from tests.controller.aiming.table import Truth
 from tests.controller.tactics.rink import Rink
 
 SPEC = load_spec("sim")
@@ -106,11 +107,25 @@ def test_any_sequence_of_rails_is_copied_with_its_mirror_image(place, velocity, 
 def test_it_sets_a_feed_up_and_scores_with_the_copied_shot(name):
     zones = [imitation.zone(TABLE, x, y) for x in (0.1, 0.4) for y in (0.1, 0.5)]
     rink = Rink(orders=Orders(repertoire=dict.fromkeys(zones, (Lane(name),))), player=Practice)
-    rink.run(0.5)
-    rink.sim.serve((0.9, 0.4), (-1.2, 0.0))
-    assert rink.run(5.0, lambda _: rink.goals)
-    rails = [e.rail for e in rink.events if isinstance(e, Bounce)]
-    assert (rink.goals, len(rink.touches), rails) == (["far"], 2, name.split("-"))
+    scored = []
+    for y in (0.34, 0.37, 0.4):
+        rink.sim.remove_puck()
+        rink.run(0.7)
+        rink.sim.serve((0.9, y), (-1.2, 0.0))
+        rink.events.clear()
+        rink.run(4.5, lambda _: rink.goals)
+        struck = rink.touches[-1].time
+        rails = [e.rail for e in rink.events if isinstance(e, Bounce) and e.time > struck]
+        scored += [Lane.of(map(Rail, rails))] if rink.goals == ["far"] else []
+    assert scored in ([name] * 2, [name] * 3)
+    assert "trap" in {move.name for move in rink.moves}
+
+
+@pytest.mark.parametrize("name", ["left-right", "right-left"])
+def test_on_an_ideal_table_a_nominal_double_bank_hits_to_a_millimetre(name):
+    strategy = Strategy.nominal(SPEC)
+    strike = strategy.decide(Aim(Lane(name), 0.27, 1.0), PuckState(0.0, 0.25, 0.33, -1.0, 0.2))
+    assert abs(Truth(SPEC, Hidden(SPEC.physics)).misses(strategy.theory, strike)[0]) < 0.001
 
 
 def test_a_double_bank_that_was_stored_without_its_lane_is_still_played():

@@ -6,6 +6,8 @@ import pytest
 from phantompuck.controller.aiming import Strategy
 from phantompuck.controller.estimation import Estimate, PuckState
 from phantompuck.controller.player import Situation
+from phantompuck.controller.tactics.feints import FEINTS
+from phantompuck.controller.tactics.habits import ComeOutSpeed, LastBounce
 from phantompuck.controller.tactics.opponent import Attempt, Kind, OpponentModel, Pace
 from phantompuck.core.observation import Observation
 from phantompuck.core.spec import load_spec
@@ -81,6 +83,28 @@ def test_form_follows_what_scores(learns):
             show(model, shot, puck=PuckState(shot, last_x, 0.3, 2.0, 0.0))
             show(model, shot)
     assert (model.form(BANK) > 2.5, model.form(DIRECT) < 0.6) == (learns, learns)
+
+
+@pytest.mark.parametrize("true_m_s", [0.35, 0.6, 1.4])
+def test_a_few_soft_shots_find_the_speed_that_they_come_out_for(true_m_s):
+    estimate = ComeOutSpeed(prior_m_s=0.8)
+    for _ in range(6):
+        bounce = LastBounce(0.5, 1.1 * estimate.m_s, 0.9 * estimate.m_s)
+        estimate.watched(bounce, came_out=bounce.arriving_m_s < true_m_s)
+        if bounce.leaving_m_s < true_m_s < bounce.arriving_m_s:
+            estimate.scored(bounce)
+    assert estimate.m_s == pytest.approx(true_m_s, rel=0.12)
+
+
+@pytest.mark.parametrize("tempting", FEINTS[1::2])
+def test_it_prefers_the_feint_that_draws_them_out(tempting):
+    model, kind = OpponentModel(SPEC), Kind("direct shot", Pace.HARD, True)
+    for shot, feint in enumerate(FEINTS * 8):
+        model.feinted(feint)
+        model.shot(Attempt(kind, shot, 0.15, 0.3, model.cues(PUCK), 0.3, feint=feint))
+        for frame in range(50):
+            show(model, shot + frame / 80, (0.7 if feint == tempting else 0.925, 0.3))
+    assert model.best_feint()[0] == tempting
 
 
 def test_the_guard_moves_towards_where_they_shoot():

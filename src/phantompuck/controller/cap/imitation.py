@@ -29,6 +29,8 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class Skill:
+    """An act that was learned by watching, with the facts that it needs and those that it makes."""
+
     action: Atom
     precondition: Facts
     consumes: Facts
@@ -70,6 +72,7 @@ class Skill:
         return sorted(allowed, key=lambda match: len(match.missing))
 
     def tried(self, match: Match, worked: bool) -> "Skill":
+        """The skill after a trial of `match`: more general, or with one more failure."""
         if not worked:
             return replace(self, failures=(*self.failures[1 - MEMORY :], match.situation))
         return replace(

@@ -25,7 +25,8 @@ CREEP_M_S = 0.05  # a slower puck is taken to be at rest, if its speed may be me
 BLIND_FRAMES = 4  # after a contact, the rollout predicts the puck better than so few readings
 ROLLOUT_SD_M_S = 0.04  # and this is its error
 ASIDE = 1.6  # how far to step from a returning puck's path, in distances at which they touch
-SEARCH_S = 0.022  # the least time between two searches; no option comes and goes faster
+SEARCH_S = 0.03  # the least time between two searches; no option comes and goes faster
+REVIEW_S = 0.07  # the same while a stroke waits, since each frame corrects that anyway
 
 
 class Striker(ABC):
@@ -77,6 +78,7 @@ class Striker(ABC):
         return puck
 
     def act(self, situation: Situation) -> Move:
+        """The move for this frame."""
         self.prepare()
         self.still.watch(situation)
         puck = situation.puck and self.believed(situation, situation.puck)
@@ -107,15 +109,15 @@ class Striker(ABC):
         elif stroke and self._expected:
             time_left = self._expected[-1] - soon
             is_last_chance = time_left <= self._frame_s  # to choose again, before the run-up
-            if time_left > 0 and (is_last_chance or self._is_stale(puck.state)):
+            if time_left > 0 and (is_last_chance or self._is_stale(puck.state, REVIEW_S)):
                 self._replan(self.world(situation, puck, self._frame_s))
-        elif self._expected or self._is_stale(puck.state):
+        elif self._expected or self._is_stale(puck.state, SEARCH_S):
             self._replan(self.world(situation, puck, self._frame_s))
 
-    def _is_stale(self, puck: PuckState) -> bool:
+    def _is_stale(self, puck: PuckState, least_s: float) -> bool:
         """Whether the last search is out of date."""
         last = self._planned_for
-        return last is None or (puck.time - last.time > SEARCH_S and has_changed(last, puck))
+        return last is None or (puck.time - last.time > least_s and has_changed(last, puck))
 
     def _replan(self, world: WorldModel) -> None:
         current, self._planned_for = self._stroke, world.estimate.state

@@ -32,6 +32,7 @@ DISCOUNT_PER_S = 0.5  # a rally lasts about two seconds, so waiting costs shots
 SHORTLIST = 2  # solving and rolling out a shot takes far longer than guessing at it
 SCATTER_RAD = 0.012  # of the contact angle, however well it is known: a millimetre at the contact
 MISREAD = (0.0, 0.02, 0.4)  # by rails, up to two: the prior chance that a defender goes wrong
+UNSETTLED = 0.15  # the same after a feint, when they are moving in ways that the model misses
 SOFT_TARGET = 0.5  # as far towards the post as a soft shot's scatter allows
 SOFT_TOLERANCE = 0.12  # of its speed: about half of what a rail takes
 MISTIMED = 0.25  # the prior chance that a defender who sets out at the last bounce misses the puck
@@ -110,8 +111,9 @@ def options(
                 (world.reach + cover) * abs(shot.line / shot.line.real) / share,
                 math.hypot(stance.sd, cover / 2) / share,
             )
+            misread = max(MISREAD[min(len(lane.rails), len(MISREAD) - 1)], UNSETTLED * feint)
             offsets = [target * shot.half_mouth for target in TARGETS] if style.all_shots else [0.0]
-            chance, offset = max((_chance(shot, at, shadow, lane), at) for at in offsets)
+            chance, offset = max((_chance(shot, at, shadow, misread), at) for at in offsets)
         flip = (-1) ** len(lane.sides)
         aim = Aim(lane, rough.aim.target_y + flip * offset, rough.aim.speed, rough.aim.copied)
         passes_y = aim.target_y - flip * shot.line.imag * (1 - share)
@@ -179,7 +181,7 @@ def _unfolded(world: WorldModel, rough: Strike, sd_rad: float) -> Unfolded:
     return Unfolded(line, speed, sd_rad * turn * abs(line) * stretch, half_mouth)
 
 
-def _chance(shot: Unfolded, offset: float, shadow: Shadow, lane: Lane) -> float:
+def _chance(shot: Unfolded, offset: float, shadow: Shadow, misread: float) -> float:
     """Of a goal, for a shot aimed `offset` from the middle at a defender with this shadow."""
     # The shots that miss the nearer post are no use, so the rest are a truncated normal.
     z = (shot.half_mouth - abs(offset)) / shot.sd
@@ -187,5 +189,4 @@ def _chance(shot: Unfolded, offset: float, shadow: Shadow, lane: Lane) -> float:
     mean = offset - math.copysign(shot.sd * mills, offset) if offset else 0.0
     sd = math.hypot(shot.sd * math.sqrt(1 - mills * (mills + z)), shadow.sd)
     covered = within(mean - shadow.offset, shadow.half_width, sd)
-    misread = MISREAD[min(len(lane.rails), len(MISREAD) - 1)]
     return within(offset, shot.half_mouth, shot.sd) * (1 - covered * (1 - misread))

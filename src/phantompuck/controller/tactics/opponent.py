@@ -1,9 +1,10 @@
 """A model of the opponent, estimated from the camera during the game.
 
 Each of the robot's shots is an experiment. It shows where the opponent stands when a shot comes,
-how soon and how fast they move, and which kinds of shot get past them. Their own shots show where
-they like to aim. Each estimate starts from a prior for an ordinary adult, and old evidence fades,
-so the model follows a change of player. Points are in the camera's coordinates.
+how soon and how fast they move, what draws them out, and which kinds of shot get past them.
+Their own shots show where they like to aim. Each estimate starts from a prior for an ordinary
+adult, and old evidence fades, so the model follows a change of player. Points are in the camera's
+coordinates.
 """
 
 import bisect
@@ -98,6 +99,11 @@ class OpponentModel:
         self._habits: deque[tuple[bool, bool]] = deque(maxlen=2 * SAMPLES)
         self._shot_speeds = deque([SHOT_SPEED_M_S] * PRIOR_SHOTS, SAMPLES)
         self.report = self._report()
+
+    @property
+    def place(self) -> complex:
+        """Where their paddle was last seen."""
+        return self._trace[-1][1]
 
     def cues(self, puck: PuckState) -> Cues:
         time, place = self._trace[-1]

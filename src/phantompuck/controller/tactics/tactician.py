@@ -2,7 +2,7 @@
 
 1. Carry on with the current stroke, for as long as it still works.
 2. Strike, if the shot's chance is better than that of setting one up.
-3. Trap the puck, to set one up.
+3. Trap the puck, to set one up with a feint.
 4. Strike anyway.
 5. Clear a puck that lingers and offers no shot.
 6. Block, guard or dodge. The gentler levels stand aside now and then.
@@ -30,14 +30,20 @@ from phantompuck.core.spec import RigSpec
 DEPTHS = (0.7, 0.5, 0.3)  # where a quick puck might be met, as shares of the workspace's depth
 LATER_S = 0.06  # a drifting puck is still in reach this long after the drift line
 FEINT_COST = 0.8  # of a feint's chance is left, since it takes longer than a shot at once
-HOPELESS = 0.05  # if the shot at the end of a feint has less chance, other moments are tried:
-OTHER_TIMES_S = (-0.2, -0.1, 0.15)
+HOPELESS = 0.05  # if the shot at the end of a feint has less chance, other moments are tried
+OTHER_TIMES_S = (-0.2, -0.1, 0.15)  # from the end of the feint, while the puck is within reach
 LINGERING_S = 0.4  # a puck that has offered no shot for this long is not about to
 STUCK = "The puck is stuck. Please slide it back into play."
 
 
 class Tactician(Striker):
-    """`difficulty` may be changed at any time, from any thread."""
+    """The built-in player for a game: it shoots, feints and defends, and reads its opponent.
+
+    Args:
+        spec: The rig, which must have goals, a paddle and a drive.
+        difficulty: How hard it tries. The attribute may be changed at any time, from any thread.
+        reads_opponent: If false, it keeps its starting model of the opponent.
+    """
 
     def __init__(
         self, spec: RigSpec, difficulty: Difficulty = Difficulty.HARD, reads_opponent: bool = True
@@ -50,7 +56,7 @@ class Tactician(Striker):
         self._defence: tuple[PuckState, Move] | None = None  # the last, and the puck it was for
         self._intent: attack.Option | Feint | None = None  # that of the current stroke
         self._feint: Feint | None = None  # that of the last trap, until the puck is shot or lost
-        self._busy_at = -math.inf
+        self._busy_at, self._chosen_for = -math.inf, self.opponent.place
 
     @property
     def opponent_report(self) -> OpponentReport:
@@ -84,7 +90,10 @@ class Tactician(Striker):
         is_lapsed = style.lapse(world.now) and world.threat > defence.THREAT
         if is_theirs or is_lapsed or (current and not current.move.strike):
             return None
-        # A waiting strike is chosen again until the last moment, as the opponent moves.
+        # A waiting strike is chosen again if the opponent has moved.
+        if current and abs(self.opponent.place - self._chosen_for) < world.reach / 4:
+            return None
+        self._chosen_for = self.opponent.place
         if drift := style.all_shots and handling.drift_ends(world, self._feint or FEINTS[0]):
             stroke = self._finish_feint(world, drift)
         else:
@@ -112,11 +121,10 @@ class Tactician(Striker):
         feint, chance = self.opponent.best_feint() if self.difficulty.style.all_shots else (None, 0)
         worth = FEINT_COST * chance
         good = [o for o in options if o.chance >= worth or o.standing is Standing.PROBE]
-        return (
-            self._shoot(world, good)
-            or self._trap(world, feint)
-            or self._shoot(world, options[len(good) :])
-        )
+        if stroke := self._shoot(world, good) or self._trap(world, feint):
+            return stroke
+        self._chosen_for = math.inf  # a poor shot is reconsidered at every review
+        return self._shoot(world, options[len(good) :])
 
     def _shortlist(self, world: WorldModel, times: list[float], feint: bool) -> list[attack.Option]:
         style = self.difficulty.style

@@ -19,7 +19,10 @@ RECOVER_S = 0.08
 
 
 class Hobby:
-    """It can also play the robot's side: `rig.send(hobby.plan(rig.observe(), rig.clock.now()))`."""
+    """A simulated opponent that plays as hobby kits do, on the rig's own drive.
+
+    It can also play the robot's side: `rig.send(hobby.plan(rig.observe(), rig.clock.now()))`.
+    """
 
     def __init__(
         self, spec: RigSpec, defence_line: float = DEFENCE_LINE, stays_home: bool = False
@@ -40,6 +43,7 @@ class Hobby:
         self._push: tuple[complex, float] = (self._home, -math.inf)
 
     def plan(self, seen: Observation, now: float) -> Plan:
+        """The paddle's plan for the frame `seen`, which arrives at rig time `now`."""
         puck = self._puck
         puck.watch(seen)
         if now < self._push[1]:

@@ -76,6 +76,7 @@ class Human(Person):
         """The y of the rail from which they expect a double bank that they have misread."""
 
     def plan(self, seen: Observation, now: float) -> Plan:
+        """The hand's plan at rig time `now`. They notice `seen` only after their reaction time."""
         puck, swing = self._puck, self._swing
         self._unnoticed.append(seen)
         while self._unnoticed and self._unnoticed[0].time <= now - self.traits.reaction_s:

@@ -17,7 +17,7 @@ DOUBLE_BANKS: tuple[Route, Route] = (("left", "right"), ("right", "left"))
 
 @dataclass(frozen=True, slots=True)
 class Traits:
-    """The defaults are a middling player's."""
+    """A simulated person's abilities and habits. The defaults are a middling player's."""
 
     reaction_s: float = 0.19
     hand_m_s: float = 3.6
