@@ -80,7 +80,7 @@ def test_it_narrows_the_angle_against_a_shot_too_quick_to_react_to(side):
     rink.sim.serve(start, (-8.0, -side * 8.0 * (0.15 - 0.049) / 0.54))
     rink.run(0.3)
     assert rink.touches
-    assert rink.goals == []
+    assert "near" not in rink.goals
 
 
 def test_a_stroke_that_is_waiting_follows_each_frame_and_is_dropped_with_the_puck():

@@ -101,7 +101,7 @@ class Striker(ABC):
         while len(self._sent) > 1 and self._sent[1][0] <= situation.observation.time:
             self._sent.popleft()
         self.learn(situation)
-        if puck is None:
+        if puck is None or (stroke is None and self._step_aside(situation)):
             return
         soon = now + self._frame_s
         if stroke and soon > stroke.move.plan.time:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from phantompuck.controller.estimation import Rail
+from phantompuck.controller.goals import best_offset, opening
 from phantompuck.controller.planning.rollout import SAFE, Rollout, rollout
 from phantompuck.controller.planning.world import WorldModel
 from phantompuck.controller.player import Move
@@ -63,15 +64,14 @@ def guard_offset(world: WorldModel, opponent: OpponentModel, delay_s: float) -> 
     `delay_s` is from their hit until the paddle responds to it.
     """
     theory, puck, need = world.theory, world.estimate.state, {}
-    middle, radius = theory.field.centre[1], theory.contact.puck_radius
+    table, middle = theory.table, theory.field.centre[1]
     for side, rail in ((1, Rail.LEFT), (-1, Rail.RIGHT)):
         needs = []
         for rails in ((), (rail,)):
-            slope = (theory.unfold(puck.y, rails) - middle - side * world.half_mouth) / max(
-                puck.x, world.reach
-            )
+            across = theory.unfold(puck.y, rails) - middle - side * world.half_mouth
+            slope = across / max(puck.x, world.reach)
             stretch = math.hypot(1, slope)
-            crossing = world.half_mouth - radius * stretch + side * slope * world.home.real
+            crossing = opening(table, slope) + side * best_offset(table, world.home.real, -slope)
             moving_s = max(puck.x * stretch / opponent.shot_m_s - delay_s, 0.0)
             cover = world.reach + world.limits.acceleration * moving_s**2 / 2
             favour = HABIT_SHARE * world.reach * opponent.habit(bool(rails), side > 0)
