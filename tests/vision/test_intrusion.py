@@ -2,6 +2,7 @@ import json
 import math
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -133,6 +134,22 @@ def test_a_hard_shadow_that_ends_at_a_rail_and_matches_it_is_no_intrusion():
         frame = studio.frame()
         frame.image[points.imag > edge_m] = 0.6 * frame.image[points.imag > edge_m]
         assert not pipeline.process(frame).intrusion
+
+
+def test_a_printed_table_may_shake():
+    studio, rng = Studio(SIZE), np.random.default_rng(0)
+    pattern = cv2.resize(rng.uniform(0.6, 1.1, (24, 40, 3)), SIZE, interpolation=cv2.INTER_NEAREST)
+
+    def printed(shift=(0, 0), **scene):
+        frame = studio.frame(**scene)
+        image = np.roll((frame.image * pattern).clip(0, 255).astype(np.uint8), shift, (0, 1))
+        return replace(frame, image=image)
+
+    calibration = studio.calibration()
+    table = replace(calibration.table, image=printed().image)
+    pipeline = Pipeline(SPEC, replace(calibration, table=table))
+    assert not any(pipeline.process(printed(rng.integers(-2, 3, 2))).intrusion for _ in range(12))
+    assert [pipeline.process(printed(hand=(0.35, 0.2))) for _ in range(2)][-1].intrusion
 
 
 def test_a_grey_arm_is_seen_where_it_hides_only_the_beam_or_the_marker(toured):

@@ -252,15 +252,13 @@ def _could_be_robot(
     return False
 
 
-@compiled(BOOL(TRIPLE, INT, INT, INT, CELLS))
-def _could_be_revealed(
-    seen: Features, bleed: int, row: int, column: int, background: Array
+@compiled(BOOL(TRIPLE, INT, INT, INT, CELLS, INT, INT))
+def _is_nearby(
+    seen: Features, bleed: int, row: int, column: int, background: Array, layer: int, reach: int
 ) -> bool:
-    """Whether what the parked robot hid may look like `seen`: it is like the same place in the far
-    half, or like something beside the robot."""
-    for r in range(max(row - _BESIDE, 0), min(row + _BESIDE + 1, background.shape[0])):
-        for c in range(max(column - _BESIDE, 0), min(column + _BESIDE + 1, background.shape[1])):
-            layer = MIRRORED if max(abs(r - row), abs(c - column)) <= 1 else SMOOTH
+    """Whether a cell within `reach`, in one layer of the background, could look like `seen`."""
+    for r in range(max(row - reach, 0), min(row + reach + 1, background.shape[0])):
+        for c in range(max(column - reach, 0), min(column + reach + 1, background.shape[1])):
             if _could_be(seen, bleed, _at(background, r, c, layer), DEEPEST_SHADOW, _SHEEN):
                 return True
     return False
@@ -295,10 +293,18 @@ def label_cells(
             any_of = SHADOW if _could_be(seen, bleed, usual, 2 * DEEPEST_SHADOW, 0) else 0
             if _could_be(seen, bleed, usual, DEEPEST_SHADOW, _SHEEN):
                 labels[row, column] = SHADED
-            elif not _could_be_robot(seen, bleed, row, column, views, moves, 255, any_of) and not (
+            elif _could_be_robot(seen, bleed, row, column, views, moves, 255, any_of):
+                continue
+            elif _is_nearby(seen, bleed, row, column, background, USUAL, 1):
+                labels[row, column] = SHADED  # the picture has shaken
+            elif not (
                 variety >= 0
                 and background[row, column, UNSEEN]
-                and _could_be_revealed(seen, bleed + variety, row, column, background)
+                # What the parked robot hid is like the far half, or like something beside it.
+                and (
+                    _is_nearby(seen, bleed + variety, row, column, background, MIRRORED, 1)
+                    or _is_nearby(seen, bleed + variety, row, column, background, SMOOTH, _BESIDE)
+                )
             ):
                 is_brighter = _could_be(seen, bleed, usual, 0, DEEPEST_SHADOW)
                 labels[row, column] = BRIGHTER if is_brighter else FOREIGN

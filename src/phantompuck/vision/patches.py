@@ -63,6 +63,8 @@ class Patches:
         Unless the robot's look `is_exact`, a patch as wide as a cable chain is let pass.
         """
         unexplained: Array = cv2.medianBlur((labels >= BRIGHTER).view(np.uint8), 3)
+        # A shake changes the cells on both sides of a line, and the line must keep them apart.
+        unexplained[(edges == EDGE_SEEN) & (labels < BRIGHTER)] = 0
         wide = _opened(unexplained, _FINGERS if is_exact else _WRIST)
         if is_exact:
             # A sleeve of the table's colour shows only on a rail, which may be narrow.
