@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from phantompuck.core.frame import Frame
-from phantompuck.sim.render import Arm, PassingShadow, Style
+from phantompuck.sim.render import Arm, Beam, Gantry, PassingShadow, Style
 from phantompuck.vision import load_calibration, save_calibration
 from phantompuck.vision.pipeline import Pipeline
 from tests.vision.studio import HOME, SPEC, Studio, line
@@ -134,6 +134,14 @@ def test_a_hard_shadow_that_ends_at_a_rail_and_matches_it_is_no_intrusion():
         frame = studio.frame()
         frame.image[points.imag > edge_m] = 0.6 * frame.image[points.imag > edge_m]
         assert not pipeline.process(frame).intrusion
+
+
+def test_a_puck_that_is_as_bright_as_the_beam_may_pass_under_it():
+    beam = Beam(0.07, 0.03, (165, 165, 165))
+    look = {"surface": (110, 50, 15), "puck": (50, 220, 220), "gantry": Gantry((beam,))}
+    studio = Studio(SIZE, **look)
+    pipeline = Pipeline(SPEC, studio.calibration())
+    assert not any(pauses(pipeline, studio, puck=at) for at in line((0.24, 0.5), (0.08, 0.5), 16))
 
 
 def test_a_printed_table_may_shake():

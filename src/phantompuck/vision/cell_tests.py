@@ -414,12 +414,22 @@ def label_table_edges(
     return hidden
 
 
-@compiled(INT(MASK, CELLS, IMAGE, FRAMES, CELLS, VIEWS, LIST, REAL))
+@compiled(BOOL(MASK, INT, INT))
+def _is_beside_a_thing(labels: Array, row: int, column: int) -> bool:
+    """A puck that is as bright as a beam takes the beam's edge away as it passes under it."""
+    count = 0
+    for r in range(max(row - 3, 0), min(row + 4, len(labels))):
+        count += labels[r, column] == UNWATCHED or labels[r, column] == FOREIGN
+    return count > 0
+
+
+@compiled(INT(MASK, CELLS, IMAGE, FRAMES, MASK, CELLS, VIEWS, LIST, REAL))
 def label_robot_edges(
     states: Array,
     view: Array,
     image: Array,
     frames: Array,
+    labels: Array,
     features: Array,
     views: Array,
     around: Array,
@@ -437,6 +447,7 @@ def label_robot_edges(
             if (
                 (is_lighter or flags & BRIGHT_EDGE)
                 and _cell_contrast(features, BRIGHTNESS, row, column, 0) < 2 * _FOLDS
+                and not _is_beside_a_thing(labels, row, column)
                 and _is_exposed(views, around, row, column, 0, 1.5 * _FOLDS, 0)
                 and _contrast(image, frames, row, column, 0, _EDGE_SEARCH_CELLS + 0.5, _FOLDS)
                 < _FOLDS

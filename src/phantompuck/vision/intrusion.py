@@ -178,7 +178,7 @@ class IntrusionDetector:
             column = grid.column_and_row(robot.position)[0]
             for view in outlines:
                 hidden += cell_tests.label_robot_edges(
-                    edges, views[view], image, frames, features, views, around, column
+                    edges, views[view], image, frames, labels, features, views, around, column
                 )
         if blocks < FEWEST_BLOCKS and hidden < EDGE_CELLS:
             return 0.0
