@@ -187,7 +187,7 @@ def test_one_plain_failure_is_tried_again_and_hard_if_it_was_unusually_fast():
     bench = Bench()
     for shots, speed in enumerate([{"faster_than(2.0)"}, set()], 1):
         check = Check(LEFT, -0.22, 0.02, frozenset(speed))
-        bench.log, _ = record(bench.log, bench.theory, [check], 2)
+        bench.log, _ = record(bench.log, bench.theory, [check], 1)
         assert bench.experiments[0].hard == (shots == 1)
     bench = Bench()
     bench.play(1, off=[LEFT])

@@ -49,9 +49,10 @@ def experiments(
 def _probe(log: FaultLog, theory: RigTheory, concept: Atom, information: float) -> Probe | None:
     kind, rail = theory.probe(concept), split(concept)[-1]
     if kind == "bank" and rail in ("left", "right"):
-        # Hard and usual shots take turns, since a limit of speed is found from both sides.
-        is_hard = log.shots % 2 == 0 and _may_need_speed(log.histories[concept])
-        return Probe(Lane(rail), is_hard)
+        # Hard and usual shots take turns, hard first, since a limit is found from both sides.
+        history = log.histories[concept]
+        is_turn = len(history.since(history.evidence.since)) % 2 == 1
+        return Probe(Lane(rail), is_turn and _may_need_speed(history))
     # Every shot tries the glide, and varied paths place a patch best: only a witness needs one.
     is_witness = information and concept not in log.suspects
     return Probe(Lane.DIRECT) if kind == "glide" and is_witness else None
