@@ -14,7 +14,6 @@ from phantompuck.core.motion import Plan
 from phantompuck.core.spec import RigSpec
 
 RAMP_M = 0.02  # the paddle accelerates over this much: a firm stroke that fits in anywhere
-HARD_RAMP_M = 0.035  # for a probe that asks for speed: a third faster
 SPEED_SHARE = 0.7  # of the speed limit at most, which leaves the rest for late corrections
 DEPTHS = (0.3, 0.15)  # shares of the workspace's depth: meeting it late gives the most readings
 LATE_S = (0.015, -0.015, -0.04)  # the spare times to settle for in turn; a late stroke often works
@@ -60,7 +59,7 @@ class Drill(Striker):
         if not (pucks := self._meetings(world)):
             return
         probe = situation.orders.probe
-        ramp_m = HARD_RAMP_M if probe and probe.hard else RAMP_M
+        ramp_m = RAMP_M * (probe.pace**2 if probe else 1.0)
         speed = min(math.sqrt(2 * limits.acceleration * ramp_m), SPEED_SHARE * limits.speed)
         puck = pucks[0]
         aims = self._aims(situation.shots, speed)

@@ -188,10 +188,12 @@ def test_one_plain_failure_is_tried_again_and_hard_if_it_was_unusually_fast():
     for shots, speed in enumerate([{"faster_than(2.0)"}, set()], 1):
         check = Check(LEFT, -0.22, 0.02, frozenset(speed))
         bench.log, _ = record(bench.log, bench.theory, [check], 1)
-        assert bench.experiments[0].hard == (shots == 1)
+        assert bench.experiments[0].pace == (probes.HARD if shots == 1 else 1.0)
     bench = Bench()
     bench.play(1, off=[LEFT])
     assert (bench.log.suspects, bench.lane) == ([], Lane.LEFT)
+    bench.play(2, off=[LEFT])
+    assert bench.experiments[0].pace == probes.SOFT, "it has failed at every speed so far"
 
 
 def test_every_state_of_a_case_is_in_the_table():

@@ -3,8 +3,9 @@
 A probe is an ordinary aimed shot in a chosen lane, so it costs no feed.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from phantompuck.controller.aiming import Lane
 from phantompuck.controller.cap.clauses import Atom, Facts, split
@@ -15,8 +16,12 @@ from phantompuck.controller.diagnosis.fault_log import FaultLog
 from phantompuck.controller.diagnosis.isolator import STALE_AFTER
 from phantompuck.controller.diagnosis.theory import RigTheory
 
+HARD, SOFT = 1.3, 0.7
+"""These move a bounce by two or three of the speeds that a condition can name."""
 RETEST_AFTER = 20
 """An exception is waived after so many tracks away from it, to see whether it is mended."""
+RETEST_EVERY = 4
+"""In shots. It leaves most of them to play, and does not keep step with the drill's three lanes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +29,8 @@ class Probe:
     """The shot that would tell diagnosis most."""
 
     lane: Lane
-    hard: bool = False
-    """Whether to strike harder than usual, to try a fault that may need speed."""
+    pace: float = 1.0
+    """The paddle's speed, as a share of the player's usual one."""
 
 
 def experiments(
@@ -43,19 +48,36 @@ def experiments(
     probes = filter(None, (_probe(log, theory, concept, worth[concept]) for concept in ranked))
     # A look takes time, so it waits until a shot has failed to settle the matter.
     is_due = log.calendar[-1:] == (log.time,) and any(t < log.time for t in log.waiting.values())
-    return next(probes, None), is_due and any(theory.probe(c) == "look" for c in ranked)
+    return next(chain(probes, _retests(log, theory)), None), is_due and any(
+        theory.probe(c) == "look" for c in ranked
+    )
 
 
 def _probe(log: FaultLog, theory: RigTheory, concept: Atom, information: float) -> Probe | None:
     kind, rail = theory.probe(concept), split(concept)[-1]
     if kind == "bank" and rail in ("left", "right"):
-        # Hard and usual shots take turns, hard first, since a limit is found from both sides.
+        # A limit of speed is found from both sides, so every other probe has the rarer speed.
         history = log.histories[concept]
-        is_turn = len(history.since(history.evidence.since)) % 2 == 1
-        return Probe(Lane(rail), is_turn and _may_need_speed(history))
+        trials = history.since(history.evidence.since) if history.evidence.weight else []
+        if len(trials) % 2 and _may_need_speed(history):
+            return Probe(Lane(rail), HARD)
+        # A soft bank may not be possible, so it is asked for once, straight after a trial.
+        is_soft = len(trials) % 2 and concept in log.suspects and trials[-1].time == log.time
+        return Probe(Lane(rail), SOFT if is_soft else 1.0)
     # Every shot tries the glide, and varied paths place a patch best: only a witness needs one.
     is_witness = information and concept not in log.suspects
     return Probe(Lane.DIRECT) if kind == "glide" and is_witness else None
+
+
+def _retests(log: FaultLog, theory: RigTheory) -> Iterator[Probe]:
+    """A hard bank now and then for a waived exception of speed, which play may never reach."""
+    obeyed = exceptions(log, theory)
+    for concept, exception in log.exceptions.items() if log.shots % RETEST_EVERY == 0 else ():
+        case, rail = log.case(exception.case), split(concept)[-1]
+        is_waived = case and case.remedy == "except" and concept not in obeyed
+        needs_speed = any(is_speed(fact) for each in exception.clauses for fact in each.body)
+        if is_waived and needs_speed and rail in ("left", "right"):
+            yield Probe(Lane(rail), HARD)
 
 
 def _may_need_speed(history: History) -> bool:
