@@ -101,6 +101,15 @@ def _bumps(field: str, low: float, high: float, step: float) -> list[tuple[str, 
     return [(field, centre, 0.8 * step) for centre in np.arange(low, high + step / 2, step)]
 
 
+def _along_axes(step: float) -> list[_Function]:
+    """Each axis's error in its own direction, over the paddle's whole travel."""
+    return [
+        _Function(f"by_{axis}", bumps=(bump,))
+        for axis, low in (("x", -1.5), ("y", -2.0))
+        for bump in _bumps(axis, low, 2, step)
+    ]
+
+
 _AXES = "by_x", "by_y"
 _SIDES = "left", "right"
 # Amplitudes are in radians of contact angle, where 0.001 is about 0.08 mm at the paddle and 1 mm at
@@ -109,11 +118,8 @@ _RARE, _COMMON = Amplitude(0.001, 1.5), Amplitude(0.002, 1.5)
 _GROUPS = {
     "offset": (Amplitude(0.003, 1.2), [_Function(axis) for axis in _AXES]),
     "scale and skew": (_COMMON, [_Function(*each) for each in product(_AXES, "xy")]),
-    "along each axis": (
-        _RARE,
-        [_Function("by_x", bumps=(bump,)) for bump in _bumps("x", -1.5, 2, 0.5)]
-        + [_Function("by_y", bumps=(bump,)) for bump in _bumps("y", -2, 2, 0.5)],
-    ),
+    "along each axis": (_RARE, _along_axes(0.5)),
+    "finely along each axis": (Amplitude(0.0005, 1.7), _along_axes(0.2)),
     "over the workspace": (
         _RARE,
         [
