@@ -37,6 +37,7 @@ RECENT_SHOTS, RECENT_PLACEMENTS = 90, 30
 _REFIT_GROWTH, _LONGEST_REFIT_PERIOD = 0.25, 8
 """The theory is refitted when its readings have grown by this share, or by so many."""
 _TUNING_PERIOD = 4  # in shots: amplitudes change slowly, except just after a change point
+_RESTART_PERIOD = 8  # a search from scratch costs as much as several shots
 _SLOPE_ERROR = 0.05  # of a large miss: the slope is not the same all the way to the target
 _SURPRISE_SLOPE_ERROR = 0.2  # its worst, since a false alarm costs more than a late one
 _LEAST_SCATTER_RAD = 0.003  # no two bounces are quite alike
@@ -217,6 +218,9 @@ class AimModel:
         shots = Phantoms(functions(np.transpose(contexts)), departures, sds, errors, numbers)
         likelihood = BasisLikelihood(BASIS, shots, known.tuning.changes)
         fit = search(likelihood, known.tuning, likelihood.plausible, tune=known.is_tuning_due)
+        if known.count % _RESTART_PERIOD == 0 and not fit.inliers.all():
+            # Shots from a rare corner of the workspace can all pass for outliers, one by one.
+            fit = search(fit.likelihood, fit.tuning, fit.inliers, tune=True, restart=0)
         return replace(strategy, correction=fit.likelihood.induce(fit)), fit.tuning
 
 
