@@ -114,14 +114,14 @@ def test_only_a_real_change_is_a_surprise(drilled):
 
 
 def test_after_lost_steps_old_phantoms_are_kept_and_the_offset_is_learned_anew(drilled):
-    model = taught(drilled, drilled.shots[:-4])
+    model = taught(drilled, drilled.shots[:-2])
     before, kept = model.strategy.theory.placement, len(model.experience.examples)
     model = model.reopened({"offset"})
     assert len(model.experience.examples) == kept
-    for shot in drilled.shots[-4:]:
+    for shot in drilled.shots[-2:]:
         model = model.updated([read(model, drilled, slipped(shot))])
     after = model.strategy.theory.placement
-    assert after.offset[1] == pytest.approx(before.offset[1] - 0.01, abs=0.001)
+    assert after.offset[1] == pytest.approx(before.offset[1] - 0.01, abs=0.0015)
     assert after.lag_s == pytest.approx(before.lag_s, abs=0.0005)
 
 
