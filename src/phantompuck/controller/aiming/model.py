@@ -84,7 +84,10 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class AimModel:
-    """`table` and `experience` are what is stored. All else is computed from them on first use."""
+    """What the robot has learned about aiming. It is immutable: learning returns a new model.
+
+    `table` and `experience` are stored. All else is computed from them on first use.
+    """
 
     spec: RigSpec
     table: FitState | None = None
