@@ -109,9 +109,9 @@ def play(
         own_goals=robot.own_goals,
         revisions=revisions,
         games=1,
-        wins=robot.goals > other.goals,
-        draws=robot.goals == other.goals,
-        losses=robot.goals < other.goals,
+        wins=int(robot.goals > other.goals),
+        draws=int(robot.goals == other.goals),
+        losses=int(robot.goals < other.goals),
     )
 
 
@@ -171,7 +171,7 @@ def practise(preset: str, shot: str, seed: int) -> tuple[Counter[str], Controlle
         simulation.remove_puck()
         run(REST_S)
         tally["feeds"] += 1
-    tally["half_in"] = 2 * tally["in"] >= PRACTICE_SHOTS
+    tally["half_in"] = int(2 * tally["in"] >= PRACTICE_SHOTS)
     return tally, controller, rig, simulation
 
 
