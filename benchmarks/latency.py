@@ -36,7 +36,7 @@ from phantompuck.core.spec import RigSpec, load_spec
 from phantompuck.core.spec.board import BoardSpec
 from phantompuck.firmware_bridge.kinematics import Mechanism
 from phantompuck.firmware_bridge.link import Link
-from phantompuck.hal import Rig, RigKind
+from phantompuck.hal import Rig, RigKind, RigState
 from phantompuck.hal.board import BoardMotors
 from phantompuck.hal.camera import CameraSensor
 from phantompuck.hal.physical import emulated_board
@@ -153,12 +153,14 @@ def measure(seconds: float, seed: int, folder: Path) -> tuple[list[Sample], int]
         start, shot, due, tracking = cable.now() + WARM_UP_S, None, 0.0, False
         while (now := cable.now()) < start + seconds:
             try:
+                if rig.state is RigState.STOPPED:
+                    rig.reset()
+                if rig.state is RigState.DISARMED:
+                    rig.arm()
                 step = controller.step()
             except RigFault as fault:
                 print(f"Arming again after a stall: {fault}", file=sys.stderr)
                 stalls += 1
-                rig.reset()
-                rig.arm()
                 continue
             began = Moment.now()
             detector.find(camera.frame.image)
@@ -186,6 +188,8 @@ def main() -> None:
             samples, stalls = measure(seconds, options.seed, Path(folder))
         except RigFault as fault:
             sys.exit(f"The game stopped, so nothing was measured: {fault}")
+    if not samples:
+        sys.exit("The computer was too busy to play, so nothing was measured.")
     ours, ours_cpu, hobby, hobby_cpu, tracking = np.array(samples).T
     everything, lines = slice(None), []
     for name, times, rows, percent in (

@@ -80,7 +80,9 @@ class Patches:
     def _sum_of_patches(self, sizes: Array, labels: Array, edges: Array, features: Array) -> float:
         marked = (sizes > 0).view(np.uint8)
         # An oblique arm hides an edge in places that are a few cells apart.
-        near_hidden = cv2.dilate((edges == EDGE_HIDDEN).view(np.uint8), _FINGERS, iterations=2)
+        near_hidden: Array = cv2.dilate(
+            (edges == EDGE_HIDDEN).view(np.uint8), _FINGERS, iterations=2
+        )
         _, patches = cv2.connectedComponents(cv2.dilate(marked, _BLOCK) | near_hidden)
         patches *= marked
         counts, total = np.bincount(patches.ravel()), 0.0
