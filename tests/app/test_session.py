@@ -20,6 +20,7 @@ from phantompuck.app.telemetry.messages import Decision
 from phantompuck.controller.learner import Learner
 from phantompuck.core.errors import MissingTool, RigFault
 from phantompuck.hal import RigKind, RigState
+from phantompuck.hal.announcing import START_M_S
 from phantompuck.hal.camera import CameraSensor
 from tests.hal.test_contract import watch
 
@@ -70,15 +71,18 @@ def test_shots_of_a_game_count_after_a_change_of_mode(tmp_path):
         assert session.table.true_errors == [None, None]
 
 
-def test_a_pause_and_the_slow_start_after_it_replay_from_a_recording(tmp_path):
+def test_a_pause_the_slow_start_and_the_rail_guard_replay_from_a_recording(tmp_path):
     def reach_in(step):
         session.simulation.intrude((0.3, 0.1) if 2 < step.situation.now < 3 else None)
 
     path = tmp_path / "run.mcap"
-    with Session(Settings(state=tmp_path, record=path), Mode()) as session:
+    settings = Settings(state=tmp_path, record=path, seed=3, inject=["lost-steps@1"])
+    with Session(settings, Mode()) as session:
         session.watchers.append(reach_in)
         session.run(lambda step: step.situation.now > 6)
-    assert any(decision.restrained for decision in Recording(path).read(Decision))
+    decisions = list(Recording(path).read(Decision))
+    assert any(decision.speed_limit == START_M_S for decision in decisions)
+    assert any(decision.restrained for decision in decisions)
     assert rerun(path).differing == 0
 
 
