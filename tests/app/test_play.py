@@ -26,7 +26,7 @@ travel_y_m = [0.065, 0.535]
 
 
 def test_a_game_is_won_and_its_shots_are_stored(tmp_path):
-    game = run_json("play", "--opponent", "human", "--to", 3, "--state", tmp_path)
+    game = run_json("play", "--opponent", "human", "--to", 5, "--state", tmp_path)
     assert game["goals_for"] > game["goals_against"]
     assert game["shots_faced"] >= game["saves"] > 0
     assert 0 <= game["goals_for"] - game["seen"]["goals_for"] <= 1

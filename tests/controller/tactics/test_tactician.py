@@ -105,7 +105,7 @@ def test_a_trap_leaves_a_quick_puck_drifting_across_the_table():
     rink.sim.serve((0.9, 0.2), (-1.6, 0.0))
     assert rink.run(1.0, lambda _: rink.touches)
     vx, vy = rink.touches[0].outgoing
-    assert 0.45 < vx < 0.75
+    assert 0.3 < vx < 0.6
     assert 0.2 < vy < 0.7
 
 

@@ -24,12 +24,12 @@ class Feint(NamedTuple):
     """The room left for the paddle to stop after the shot, in distances at which it touches the
     puck. With less, the shot is softer, but it is later, so the defender has come further."""
     prior_chance: float
-    """Of a goal, if it draws them out. The quick feint has worked on most simulated people."""
+    """Of a goal, if it draws them out. The slow feint has worked on the most opponents."""
 
 
 FEINTS = (
-    Feint("quick feint", 1.0, 0.4, 1.5, 0.5),
-    Feint("slow feint", 0.4, 0.4, 1.0, 0.25),
+    Feint("slow feint", 0.4, 0.4, 1.0, 0.5),
+    Feint("quick feint", 1.0, 0.4, 1.5, 0.4),
     Feint("quick, wide feint", 1.0, 1.0, 1.5, 0.2),
     Feint("slow, wide feint", 0.25, 0.75, 1.4, 0.2),
 )
