@@ -21,13 +21,13 @@ TASKS = ("Hit", "Defend", "Prepare", "Game")
 
 # Each prints the simulated seconds. The second also prints the time of its loop alone.
 COMMAND = """
-import contextlib, sys
+import contextlib, io
 from phantompuck.app.cli import main
 from phantompuck.core.clock import SteppedClock
 clocks, make = [], SteppedClock.__init__
 SteppedClock.__init__ = lambda clock: (make(clock), clocks.append(clock))[0]
 try:
-    with contextlib.redirect_stdout(None):
+    with contextlib.redirect_stdout(io.StringIO()):
         main()
 except SystemExit as end:
     assert not end.code
