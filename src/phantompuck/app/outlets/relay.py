@@ -1,5 +1,6 @@
 """The control process's end of the pipes to the outlet process."""
 
+import atexit
 import logging
 import multiprocessing
 import threading
@@ -72,6 +73,8 @@ class Relay:
         self._commands, commands = context.Pipe(duplex=False)
         arguments = options, run, state, inbox, commands
         self._process = context.Process(target=serve, args=arguments, daemon=True)
+        # Ctrl-C can skip `__exit__`. Python then waits for the child, which waits on this pipe.
+        atexit.register(self._outbox.close)
         with inbox, commands:
             self._process.start()
         self._sender = threading.Thread(target=self._send, name="relay", daemon=True)
@@ -122,6 +125,7 @@ class Relay:
         self._sender.join()
         self._listener.join()
         self._commands.close()
+        atexit.unregister(self._outbox.close)
         if self._fault:
             raise RigFault(self._fault)
 
