@@ -9,7 +9,7 @@ import pytest
 from phantompuck.core.clock import SteppedClock, WallClock
 from phantompuck.core.errors import BadInput, RigFault
 from phantompuck.core.motion import Plan
-from phantompuck.hal import Rig, RigKind, RigState
+from phantompuck.hal import Rig, RigKind, RigState, announcing, touring
 from phantompuck.hal.aligning import measure_alignment
 from phantompuck.hal.camera import CameraSensor, open_camera_sensor
 from phantompuck.hal.rendered import calibrate_rendered, rendered_sensor
@@ -101,7 +101,8 @@ def test_wrong_steps_per_metre_are_not_taken_for_a_high_marker():
         measure_alignment(filmed.rig, filmed.sensor.calibration)
 
 
-def test_a_hand_ends_the_measuring():
+def test_a_hand_that_stays_ends_the_measuring(monkeypatch):
+    monkeypatch.setattr(touring, "LONGEST_PAUSE_S", 0.3)
     filmed = Filmed()
 
     def reach_in(stop, _):
@@ -180,7 +181,7 @@ def test_a_camera_that_is_plugged_in_again_is_checked_and_then_used(tmp_path, mo
         assert rig.state is RigState.STOPPED
 
 
-def test_the_sweep_learns_a_heavy_gantry_to_the_limits_of_its_travel():
+def test_the_sweep_learns_a_heavy_gantry_to_its_limits_but_not_a_hand_that_pauses_it():
     drive = SPEC.drive.model_copy(update={"travel_x_m": (0.065, 0.16), "travel_y_m": (0.25, 0.35)})
     filmed = Filmed(spec=SPEC.model_copy(update={"drive": drive}))
     camera = filmed.sensor.camera
@@ -188,8 +189,26 @@ def test_the_sweep_learns_a_heavy_gantry_to_the_limits_of_its_travel():
         SPEC, camera.renderer.optics, Style(gantry=Style.from_seed(5).gantry)
     )
     filmed.use(calibrate_rendered(SPEC, camera.renderer))
-    x, y = np.transpose(sweep_workspace(filmed.rig, filmed.sensor).positions)
+    said, hand = [], (0.25, 0.2)
+
+    def withdraw(text):
+        said.append(text)
+        filmed.simulation.intrude(None)
+
+    def reach_in(row, _):
+        filmed.simulation.intrude(hand if row == 3 and not said else None)
+
+    filmed.rig.arm()
+    filmed.rig.listen(withdraw)
+    views = sweep_workspace(filmed.rig, filmed.sensor, reach_in)
+    x, y = np.transpose(views.positions)
+    assert said == [announcing.PAUSED, announcing.RESUMING, announcing.STARTING]
     assert filmed.rig.state is RigState.DISARMED
     assert np.ptp(x) > 0.095
     assert np.ptp(y) > 0.1
     assert len(x) > 40
+    assert np.histogram2d(x, y, (4, 3))[0].all()  # the rows before the pause were swept again
+
+    filmed.use(filmed.sensor.calibration.with_robot(views))
+    filmed.simulation.intrude(hand)
+    assert [filmed.rig.observe() for _ in range(6)][-1].intrusion

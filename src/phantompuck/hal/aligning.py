@@ -11,7 +11,7 @@ from phantompuck.core.observation import Observation
 from phantompuck.hal.response.exercise import exercise
 from phantompuck.hal.response.memory import DriveModel
 from phantompuck.hal.rig import Rig
-from phantompuck.hal.touring import place_of, visit
+from phantompuck.hal.touring import place_of, visit_between_pauses
 from phantompuck.vision.alignment import Alignment, align, lateness
 from phantompuck.vision.calibration import Calibration
 
@@ -44,7 +44,7 @@ def measure_alignment(
             exercise(rig, model)
         for number, stop in enumerate(_TOUR, 1):
             progress(number, len(_TOUR))
-            leg = visit(rig, stop, speed, SETTLE_S + REST_S)
+            leg = visit_between_pauses(rig, stop, speed, SETTLE_S + REST_S)
             record += leg
             resting = [one for one in leg if one.time > leg[-1].time - REST_S]
             if seen := [one.paddle_seen for one in resting if one.paddle_seen]:

@@ -47,6 +47,11 @@ class CameraSensor:
         if self.calibration.robot:
             self._start(replace(self.calibration, robot=None))
 
+    @property
+    def suspected_at(self) -> float:
+        """The time of the last frame that may have shown a hand."""
+        return self._pipeline.suspected_at
+
     def robot_views(self) -> RobotViews:
         """How the robot has looked so far, for `Calibration.with_robot`."""
         return self._pipeline.robot_views()

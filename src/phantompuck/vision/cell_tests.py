@@ -95,7 +95,7 @@ _HUES = (NEUTRAL + np.arange(-510, 511) // 2).clip(0, 255).astype(np.uint8)
 """For twice the difference of two logarithms, from -510, the feature."""
 _LOGS = TO_LOG.astype(np.int32)
 _PARTS = BEAM | CARRIAGE | SIDE_CHAIN
-_ARM_CELLS = 8
+_ARM_CELLS, _CABLE_CELLS = 8, 3
 _BESIDE = 5
 """No part of a robot hides a cell that is more cells than this from its edge."""
 
@@ -336,6 +336,37 @@ def _is_exposed(
     return count == len(around) > 0
 
 
+@compiled(BOOL(TRIPLE, VIEWS, TABLE, INT, INT, INT, REAL))
+def _was_covered(
+    seen: Features, views: Array, moves: Array, row: int, column: int, axis: int, least: float
+) -> bool:
+    """Whether a near view has less than `least` of an edge too, under a thing like `seen`."""
+    for move in range(len(moves)):
+        view = views[moves[move, VIEW]]
+        if moves[move, KIND] == ANYTHING and _cell_contrast(view, SHARP, row, column, axis) < least:
+            known = view[row, column, SHARP], view[row, column, 1], view[row, column, 2]
+            if _could_be(seen, 0, known, DEEPEST_SHADOW, _SHEEN):
+                return True
+    return False
+
+
+@compiled(BOOL(CELLS, INT, INT))
+def _is_on_a_cable(features: Array, row: int, column: int) -> bool:
+    """Whether a cell is in a dark strip that is narrower than a wrist, in any direction."""
+    (rows, columns, _), lit = features.shape, features[row, column, BRIGHTNESS] + _SHEEN
+    for dr, dc in (0, 1), (1, 0), (1, 1), (1, -1):
+        width = 1
+        for way in -1, 1:
+            r, c = row + way * dr, column + way * dc
+            while width <= _CABLE_CELLS:
+                if 0 <= r < rows and 0 <= c < columns and features[r, c, BRIGHTNESS] > lit:
+                    break
+                r, c, width = r + way * dr, c + way * dc, width + 1
+        if width * math.hypot(dr, dc) <= _CABLE_CELLS:
+            return True
+    return False
+
+
 @compiled(BOOL(MASK, INT, INT, INT))
 def _is_long_shadow(labels: Array, row: int, column: int, axis: int) -> bool:
     """Whether the shade on one side of an edge goes on along it for further than an arm is wide.
@@ -406,7 +437,11 @@ def label_table_edges(
                 r, c = min(row + step * dr, last), column + step * dc
                 seen, bleed = _at(features, r, c, 0), _bleed(features, r, c)
                 is_covered = _could_be_robot(seen, bleed, row, column, views, moves, _PARTS, 0)
-        if is_covered:
+        if (
+            is_covered
+            or _was_covered(_at(features, row, column, 0), views, moves, row, column, axis, least)
+            or _is_on_a_cable(features, row, column)  # a loose one may hang anywhere
+        ):
             states[row, column] = max(states[row, column], EDGE_COVERED)
         else:
             states[row, column] = EDGE_HIDDEN

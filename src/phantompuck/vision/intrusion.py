@@ -98,6 +98,7 @@ class IntrusionDetector:
 
         self._last: _Picture | None = None
         self._is_suspected = False
+        self.suspected_at = self._intruded_at = -math.inf
         self._quarantine: deque[_Pending] = deque()
         self._next_learning_time = -math.inf
 
@@ -116,13 +117,18 @@ class IntrusionDetector:
             if relit.differs(self.exposure, 0.05) and self._intruder_size(picture, relit) < 1:
                 self.exposure, size = relit, 0.0
         was_suspected, self._is_suspected = self._is_suspected, size >= 1
-        return size >= 1 and (was_suspected or (size >= CERTAIN and robot.is_seen))
+        if size < 1:
+            return False
+        self.suspected_at = frame.time
+        if is_intruded := was_suspected or (size >= CERTAIN and robot.is_seen):
+            self._intruded_at = frame.time
+        return is_intruded
 
     def learn(self) -> None:
         """Bring the background and the robot's views up to date, after `detect`."""
         assert self._last
         (frame, robot, watched), waiting = self._last, self._quarantine
-        if self._is_suspected:
+        if self._is_suspected or frame.time < self._intruded_at + QUARANTINE_S:
             waiting.clear()
         elif robot.is_seen and robot.error_m < self.grid.cell_m:
             uncovered = None

@@ -99,6 +99,11 @@ class Pipeline:
                 frame.image, self._intrusion.exposure, puck, self._robot.real, learn=turn == 1
             )
 
+    @property
+    def suspected_at(self) -> float:
+        """The time of the last frame that may have shown a hand."""
+        return self._intrusion.suspected_at
+
     def robot_views(self) -> RobotViews:
         """The robot as it has been seen since this pipeline was made."""
         return self._intrusion.recent_views()

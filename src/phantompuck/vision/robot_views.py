@@ -10,7 +10,7 @@ from phantompuck.vision.arrays import Array
 REACH_M = 0.15
 """How far a gantry's parts and their shadows may extend along the table from its middle strip."""
 QUARANTINE_S = 1.0
-"""A picture is learned only if no intrusion follows within this time. It may show a fingertip."""
+"""A picture within this time of an intrusion is not learned, since it may show a fingertip."""
 ROW_CELLS = 6
 """How far apart views may be across the table: less than the width of a paddle. Only the carriage
 and its cable move that way. Along the table the whole gantry moves, so views are one cell apart."""

@@ -130,6 +130,7 @@ class Calibrator:
         connection = self._parts.connect(self.spec)
         with connection.rig as rig:
             assert connection.camera
+            rig.listen(progress)
             connection.camera.forget_robot()
             model = connection.drive_model
             alignment = measure_alignment(
@@ -142,6 +143,7 @@ class Calibrator:
         connection = self._parts.connect(self.spec)
         with connection.rig as rig:
             assert connection.camera
+            rig.listen(progress)
             views = sweep_workspace(
                 rig, connection.camera, lambda row, of: progress(f"row {row} of {of}")
             )

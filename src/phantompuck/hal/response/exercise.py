@@ -9,7 +9,7 @@ from phantompuck.core.motion import FOLLOW_THROUGH_S, Plan
 from phantompuck.hal.response.estimator import SCORE_FRAMES
 from phantompuck.hal.response.memory import DriveModel
 from phantompuck.hal.rig import GENTLE_SPEED_M_S, Rig
-from phantompuck.hal.touring import follow_until
+from phantompuck.hal.touring import Paused, follow_until, resume
 
 REACH = 0.4
 """The share of the travel in which strokes end, which leaves room for the run-up."""
@@ -48,4 +48,7 @@ def exercise(rig: Rig, model: DriveModel) -> None:
         ramps_s = 3 * speed / limits.acceleration
         when = rig.clock.now() + abs(point - last) / speed + ramps_s + SPARE_S
         plan, last = Plan(vec(point), vec(velocity), when, speed), point
-        follow_until(rig, plan, when + FOLLOW_THROUGH_S + SPARE_S)
+        try:
+            follow_until(rig, plan, when + FOLLOW_THROUGH_S + SPARE_S)
+        except Paused:
+            resume(rig, Plan(plan.position, speed_limit=speed))
