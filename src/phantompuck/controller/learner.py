@@ -16,7 +16,7 @@ from phantompuck.controller.cap.isolation import Diagnosis
 from phantompuck.controller.diagnosis import fault_log, isolator, probes, repair, residuals
 from phantompuck.controller.diagnosis.cases import Revision
 from phantompuck.controller.diagnosis.fault_log import Entry, FaultLog
-from phantompuck.controller.diagnosis.mechanism import Baseline, Sample, learned
+from phantompuck.controller.diagnosis.mechanism import Baseline, Sample, learned, sure_play_m
 from phantompuck.controller.diagnosis.repair import Model
 from phantompuck.controller.diagnosis.report import Report, report
 from phantompuck.controller.diagnosis.theory import RigTheory
@@ -130,6 +130,7 @@ class Learner:
         return Orders(
             correction=(provisional or model).correction,
             slip=model.slip,
+            play_m=sure_play_m((provisional or model).baseline),
             provisional=provisional.strategy_beside(model.slip) if provisional else None,
             look=look,
             probe=probe,

@@ -27,6 +27,8 @@ class Standing(IntEnum):
 class Orders:
     correction: Correction = field(default_factory=Correction)
     slip: Slip | None = None
+    play_m: float = 0.0
+    """The whole free play of a belt, as far as it has surely been measured."""
     provisional: Strategy | None = None
     """While there are suspects, shots are aimed by this: the strategy if they are broken."""
     look: bool = False

@@ -98,6 +98,23 @@ def test_the_pattern_of_failures_gives_the_cause(shots, off, cause):
     assert causes(Bench().play(shots, off)) == [cause]
 
 
+@pytest.mark.parametrize(
+    ("back", "out", "cause"), [(-4, -4, "weak-air"), (-4, 4, "tilt"), (4, -4, "tilt")]
+)
+def test_a_slope_is_told_from_weak_air_by_the_two_ways_of_the_pace(back, out, cause):
+    """Only the slow glides back are sharp enough to fail, and no trial of the level does."""
+    bench, changes = Bench(), []
+    while not changes and bench.log.time < 50:
+        checks = [
+            Check("pace", 0.05 * back, 0.05, direction=-1),
+            Check("pace", 0.05 * out, 0.15, direction=1),
+            Check("level(along)", 0.025 * (out - back), 0.2),
+        ]
+        log, _ = record(bench.log, bench.theory, checks, 1)
+        bench.log, changes = review(log, bench.theory, TABLE)
+    assert causes(changes) == [cause]
+
+
 def test_rivals_are_carried_until_an_experiment_settles_them():
     bench = Bench()
     assert bench.play(9, off=[LEFT], unseen=[RIGHT]) == []

@@ -81,7 +81,7 @@ def test_a_fault_that_goes_is_mended_and_one_that_returns_is_named_again(resume,
 
 
 def test_a_true_cause_is_named_again_after_an_undo_which_says_what_it_takes_back(resume):
-    drilling = resume("camera-lag", "tilt", run=2)
+    drilling = resume("camera-lag", "tilt")
     first, second = drilling.play(30, lambda record: len(record.revisions) == 2).revisions
     assert drilling.learner.report.also_undone == {1: (2,), 2: ()}
     (undone,) = drilling.learner.undo(1).revisions

@@ -13,6 +13,7 @@ import numpy as np
 
 from phantompuck.controller.aiming.contact import OFFSET_SD_M, Contact, Placement, impulse
 from phantompuck.controller.aiming.reading import PlacementReading, TouchReading
+from phantompuck.controller.cap.history import SHARED_ROOM
 from phantompuck.controller.phantom.induction import Array
 from phantompuck.controller.phantom.parameters import Residuals, fit_parameters, linearise
 
@@ -72,8 +73,8 @@ class PaddleFit:
     def z(self, touch: TouchReading) -> Array:
         """A new touch's residuals in distance, push and turn, given the fit's own uncertainty."""
         residuals, jacobian = linearise(self._residuals([touch]), self._scores)
-        variances = 1 + np.diag(jacobian @ self._covariance @ jacobian.T)
-        return np.asarray(residuals / np.sqrt(variances))
+        fitted = np.diag(jacobian @ self._covariance @ jacobian.T)
+        return np.asarray(residuals / np.sqrt(np.maximum(1 + fitted, SHARED_ROOM**2 * fitted)))
 
     def _residuals(self, touches: Sequence[TouchReading]) -> Residuals:
         """Points and velocities are complex numbers here."""

@@ -26,6 +26,8 @@ UNKNOWN = 1e3
 _SEEN_SPAN_S = 0.012
 """A stroke cruises for at least this long on either side of its contact."""
 _VELOCITY_SPAN_S = 0.006  # about half a frame to each side
+_PADDLE_SPEED_SD_M_S = 0.012  # a step or so, over the span in which the speed is measured
+_UNSTEADY_S = 0.005  # a paddle that brakes or speeds up has the speed of a moment so far off
 _FEWEST_PADDLE_FRAMES = 10  # enough to outvote a stray one
 _PLACEMENT_RANGE = np.array([0.1, 0.1, 0.15])  # offset x, offset y and lag: more is no working rig
 _SPIN_SD = 0.5  # as a share of the spin, which is only inferred from earlier bounces
@@ -41,6 +43,7 @@ class TouchReading:
     """The puck's velocity afterwards."""
     place_sd: float
     velocity_sd: float
+    """Of the kick, with what the paddle's own velocity adds to that."""
     paddle: Vec
     """The paddle's straight line at the puck's time stamp: by steps, or else plan and camera."""
     paddle_velocity: Vec
@@ -176,10 +179,13 @@ def _touch(
     y = arriving.y + share * (leaving.y - arriving.y)
     moving = complex(*plan.velocity)
     commanded = place = complex(*plan.position) + moving * (time - lag_s - plan.time)
+    acceleration = 0j
     if not np.isnan(track.paddle_stepped).any():
-        moments = time - lag_s + _VELOCITY_SPAN_S * np.array([-1.0, 0.0, 1.0])
-        early, place, late = np.interp(moments, track.times, track.paddle_stepped @ _XY).tolist()
+        spans = np.array([-_SEEN_SPAN_S, -_VELOCITY_SPAN_S, 0.0, _VELOCITY_SPAN_S, _SEEN_SPAN_S])
+        path = np.interp(time - lag_s + spans, track.times, track.paddle_stepped @ _XY)
+        first, early, place, late, last = path.tolist()
         moving = (late - early) / (2 * _VELOCITY_SPAN_S)
+        acceleration = (first - 2 * place + last) / _SEEN_SPAN_S**2
     elif (shown := ~np.isnan(seen := track.paddle_seen @ _XY)).any():
         # With no step count, a stroke that was late or slow must not be blamed on the paddle.
         moments = time + _SEEN_SPAN_S * np.array([-1.0, 0.0, 1.0])
@@ -192,7 +198,9 @@ def _touch(
         replace(arriving, x=x, y=y, spin=spin),
         (leaving.vx, leaving.vy),
         in_sd * math.sqrt(1 - share),
-        math.hypot(in_speed_sd, out_speed_sd),
+        math.hypot(
+            in_speed_sd, out_speed_sd, _PADDLE_SPEED_SD_M_S, abs(acceleration) * _UNSTEADY_S
+        ),
         vec(place + moving * lag_s),
         vec(moving),
         tracking_error=vec(place - commanded),

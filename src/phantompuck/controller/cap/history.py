@@ -21,6 +21,10 @@ from phantompuck.controller.cap.clauses import Facts
 OFF_SDS = 3.0
 """How far a fault is taken to shift a sharp trial. It shifts a blunt one by the same amount, which
 is fewer of that one's standard deviations."""
+SHARED_ROOM = 3.0
+"""A trial's deviation should be at least so many times that of the fit which it is tried against.
+The fit's error is the same in every trial, so it does not average out. With this room, an error of
+4.5 deviations stays under half of `OFF_SDS`, from which the evidence climbs."""
 NOISE_RATE, FAULT_RATE = 0.05, 0.95
 """The share of trials that are off, for a sound concept with no history and for a broken one."""
 CONDITION_COST = math.log(12)
@@ -44,6 +48,8 @@ class Trial:
     circumstances: Facts = frozenset()
     particulars: tuple[float, ...] = ()
     """Numbers that play no part in the reasoning, for whoever puts a finding into words."""
+    direction: int = 0
+    """1 or -1, for a concept that some fault shifts up in one direction and down in the other."""
 
     def weight(self, shift: float, rates: tuple[float, float] = (FAULT_RATE, NOISE_RATE)) -> float:
         """The log of the odds that this gives for a fault that shifts errors by `shift`."""
@@ -100,7 +106,7 @@ class History:
     ) -> "History":
         """The history with this trial. The two rates are the theory's, where it gives them."""
         time, error, sd = trial.time, trial.error, trial.sd * self.spread
-        trial = Trial(time, error, sd, trial.circumstances, trial.particulars)
+        trial = Trial(time, error, sd, trial.circumstances, trial.particulars, trial.direction)
         trials, old = (*self.trials[1 - MEMORY :], trial), self.evidence
         shift = math.copysign(_least_shift(trials), error)
         cases = [(old.shift, old.condition)] if old.weight else []

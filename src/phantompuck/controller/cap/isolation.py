@@ -10,7 +10,7 @@ An experiment is worth the information that one more trial would give about the 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -19,7 +19,14 @@ import numpy as np
 from phantompuck.controller.cap import duce, shifts
 from phantompuck.controller.cap.atms import Atms
 from phantompuck.controller.cap.clauses import Atom, Clause, Facts, split
-from phantompuck.controller.cap.history import CONDITION_COST, FIRM, OFF_SDS, SUSPECT, History
+from phantompuck.controller.cap.history import (
+    CONDITION_COST,
+    FIRM,
+    OFF_SDS,
+    SUSPECT,
+    History,
+    Trial,
+)
 from phantompuck.controller.cap.shifts import (
     ALWAYS,
     NO_SHIFT,
@@ -59,6 +66,8 @@ class FaultModel:
     """The assumptions that may be broken in some circumstances only."""
     falling: Collection[Atom] = ()
     """The assumptions whose faults nearly always shift errors down."""
+    directional: Collection[Atom] = ()
+    """The assumptions whose faults may shift each trial by the sign of its `direction`."""
     alike: Collection[str] = ()
     """Concepts with such a name are shifted equally by an assumption that they share."""
     conditions: Sequence[Clause] = ()
@@ -122,7 +131,9 @@ def isolate(
     ranked = sorted(marginal, key=lambda a: (-round(marginal[a], 6), len(atms.resting_on(a)), a))
     # The blame goes deeper only to an assumption that some trials speak against.
     doubted = (c for c in scorer.fits if histories[c].evidence.weight > CONDITION_COST)
-    possible = own.union(*(scorer.direct[c] for c in doubted)) & atms.support(concept)
+    possible = own.union(*(scorer.direct[c] for c in doubted))
+    possible = possible.union(model.directional if concept in scorer.directed else ())
+    possible &= atms.support(concept)
     first = max((a for a in ranked if a in possible), key=lambda a: a in own and marginal[a] > 0.5)
     in_question |= {first}
     named = [first]
@@ -188,8 +199,14 @@ class _Scorer:
         for group in self._groups.values():
             units = [histories[c].shift / OFF_SDS for c in group if histories[c].trials]
             self.fits |= {c: self._fit(c, min(units, default=1.0)) for c in group}
+        self.directed = {
+            c: ShiftModel([replace(t, error=t.error * t.direction) for t in trials], fit.unit)
+            for c, fit in self.fits.items()
+            if c in self.suspects and (trials := self._trials(c)) and trials[0].direction
+        }
+        """The same fits, with each error signed by its trial's direction."""
         self._size = cache(self._measure)
-        self._log_likelihood = cache(lambda c, effect: np.log(self.fits[c].likelihood(effect)))
+        self._log_likelihood = cache(self._weigh)
 
     def log_probability(self, candidate: Facts) -> float:
         """Up to a constant."""
@@ -199,10 +216,11 @@ class _Scorer:
 
     def fault(self, assumption: Atom, named: Facts, chances: Mapping[Facts, float]) -> Fault:
         """Its description is the one that is expected to be wrong in the fewest trials."""
-        witnesses = [c for c in self.fits if assumption in self.direct[c]]
+        weights = {c: self._histories[c].evidence.weight for c in self.fits}
+        witnesses = [c for c in self.fits if assumption in self.direct[c] and weights[c]]
         concept = self._concept
         if witnesses and concept not in witnesses:
-            concept = max(witnesses, key=lambda c: self._histories[c].evidence.weight)
+            concept = max(witnesses, key=lambda c: weights[c])
         if assumption not in self._model.local or not witnesses:
             return Fault(assumption, concept)
         fit = self.fits[concept]
@@ -253,17 +271,29 @@ class _Scorer:
             a for a in direct if sum(split(each)[0] == name for each in atms.resting_on(a)) > 1
         )
 
-    def _fit(self, concept: Atom, unit: float) -> ShiftModel:
-        """Trials count from the concept's own change point, if it has one. DUCE proposes places."""
-        history, is_suspect = self._histories[concept], concept in self.suspects
+    def _trials(self, concept: Atom) -> list[Trial]:
+        """Those since the concept's own change point, if it has one, or else since the root's."""
+        history = self._histories[concept]
         dated = (
             history if history.evidence.weight > CONDITION_COST else self._histories[self._concept]
         )
-        trials = history.since(dated.evidence.since)
+        return history.since(dated.evidence.since)
+
+    def _fit(self, concept: Atom, unit: float) -> ShiftModel:
+        """DUCE proposes the places of a local fault."""
+        trials, shift = self._trials(concept), self._histories[concept].evidence.shift
         descriptions = [ALWAYS]
-        if is_suspect and self.direct[concept].intersection(self._model.local):
-            descriptions += duce.proposals(trials, history.evidence.shift, self._model.conditions)
+        if concept in self.suspects and self.direct[concept].intersection(self._model.local):
+            descriptions += duce.proposals(trials, shift, self._model.conditions)
         return ShiftModel(trials, unit, descriptions)
+
+    def _weigh(self, concept: Atom, effect: Effect) -> Array:
+        """The log likelihood of a concept's trials, for each shift that its group shares."""
+        likelihood = self.fits[concept].likelihood(effect)
+        if effect.is_directed:
+            # Such a fault may also act square to the trials' direction, and then it only leaks.
+            likelihood = (likelihood + self.directed[concept].likelihood(Effect(1.0))) / 2
+        return np.asarray(np.log(likelihood))
 
     def _measure(self, assumption: Atom) -> float:
         """The size of its fault, by the concepts that rest on it directly and leak least."""
@@ -280,7 +310,10 @@ class _Scorer:
         # Rounding the leak to a power of 1.25 lets candidates share their likelihoods.
         leak = 1.25 ** round(math.log(size * model.leaks.get(concept, ANY_LEAK) + 0.1, 1.25))
         shows = model.shows.get(concept, SHOWS) if own else 0.0
-        return Effect(shows, own.issubset(model.falling), leak)
+        # One with a record of trouble may have been mended, which shifts errors the other way.
+        falls = own.issubset(model.falling) and own.isdisjoint(self._likelier)
+        is_directed = concept in self.directed and not deeper.isdisjoint(model.directional)
+        return Effect(shows, falls, leak, is_directed and not own)
 
     def _log_shared(self, group: Sequence[Atom], candidate: Facts, but: Atom = "") -> Array:
         """The log of the joint probability of each shared shift, and of the group's trials."""

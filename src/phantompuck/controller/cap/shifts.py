@@ -45,10 +45,12 @@ class Effect(NamedTuple):
 
     shows: float
     """The chance that it has a fault of its own."""
-    falls: bool
+    falls: bool = False
     """Whether that fault nearly always shifts errors down."""
-    leak: float
+    leak: float = 0.0
     """The standard deviation of the shift and of the scatter that other faults may cause."""
+    is_directed: bool = False
+    """Whether one of those may instead shift each trial by the sign of its direction."""
 
 
 class Posterior(NamedTuple):
@@ -64,7 +66,7 @@ class ShiftModel:
     """`descriptions` are the ways in which its own fault may be local. The first is `ALWAYS`."""
 
     def __init__(
-        self, trials: Sequence[Trial], unit: float, descriptions: Sequence[Description]
+        self, trials: Sequence[Trial], unit: float, descriptions: Sequence[Description] = (ALWAYS,)
     ) -> None:
         self.unit, self.descriptions = unit, descriptions
         errors, sds = np.reshape([(t.error, t.sd) for t in trials], (-1, 2)).T / unit
@@ -83,7 +85,7 @@ class ShiftModel:
 
     def size(self) -> float:
         """The expected size of its own fault, if a fault and none are equally likely."""
-        effects = Effect(1.0, False, 0.0), Effect(0.0, False, 0.0)
+        effects = Effect(1.0), Effect(0.0)
         broken, sound = (self.likelihood(effect)[NO_SHIFT] for effect in effects)
         inside = self.posterior(effects[0], np.eye(len(SHIFTS))[NO_SHIFT]).inside
         return float(inside.sum(axis=(0, 1)) @ np.abs(SHIFTS) * broken / (broken + sound))

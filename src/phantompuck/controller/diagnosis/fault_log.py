@@ -123,14 +123,15 @@ def record(
     histories, held_up, exceptions = dict(log.histories), dict(log.held_up), dict(log.exceptions)
     excuses: set[Atom] = set()
     doubted = {c for c, each in histories.items() if each.evidence.weight > CONDITION_COST}
-    for concept, error, sd, circumstances, sources, particulars in checks:
+    for concept, error, sd, circumstances, sources, particulars, direction in checks:
         if theory.rests_on(concept, excuses) or any(each in entry.excepted for each in sources):
             continue
         if not entry.tried.issuperset(doubted.intersection(theory.separated_from(concept))):
             continue
         entry.tried.add(concept)
         history = histories.get(concept, History())
-        trial = Trial(entry.time, error, sd, theory.elaborated(circumstances), particulars)
+        facts = theory.elaborated(circumstances)
+        trial = Trial(entry.time, error, sd, facts, particulars, direction)
         if exception := exceptions.get(concept):
             trials = (*exception.trials, replace(trial, sd=sd * history.spread))
             exceptions[concept] = replace(exception, trials=trials[-EXCEPTION_TRIALS:])

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phantompuck.controller.aiming.contact import Placement
+from phantompuck.controller.cap.history import SHARED_ROOM
 from phantompuck.controller.track import Track
 from phantompuck.core.geometry import Box, vec
 from phantompuck.core.spec import RigSpec
@@ -184,13 +185,22 @@ def usual(baseline: Baseline, name: str, shot: int) -> Sample | None:
     return level
 
 
+def sure_play_m(baseline: Baseline) -> float:
+    """The belts' usual play, less two standard deviations; or zero."""
+    play = usual(baseline, "play", 0)
+    return max(play.value - _MOVED_SDS * play.sd, 0.0) if play else 0.0
+
+
 def shifts(baseline: Baseline, samples: Samples) -> dict[str, Sample]:
     """Each sample less its usual value, if it has one, with the uncertainty of both."""
-    return {
-        name: Sample(each.value - expected.value, math.hypot(each.sd, expected.sd))
-        for name, each in samples.items()
-        if (expected := usual(baseline, name, each.shot))
-    }
+    moved = {}
+    for name, each in samples.items():
+        if expected := usual(baseline, name, each.shot):
+            # Before any sample, the deviation is the wear that is allowed, and no error.
+            least = SHARED_ROOM * expected.sd * (name in baseline)
+            sd = max(math.hypot(each.sd, expected.sd), least)
+            moved[name] = Sample(each.value - expected.value, sd)
+    return moved
 
 
 def creep(baseline: Baseline) -> Sample | None:

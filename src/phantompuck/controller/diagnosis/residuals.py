@@ -61,6 +61,7 @@ class Check(NamedTuple):
     circumstances: Facts = frozenset()
     sources: tuple[Glide | Bounce, ...] = ()
     particulars: tuple[float, ...] = ()
+    direction: int = 0
 
 
 class Measured(NamedTuple):
@@ -88,7 +89,7 @@ def of_shot(model: AimModel, baseline: Baseline, measured: Measured) -> list[Che
 
 def in_play(survey: Survey) -> Survey:
     """Of a track that no stroke vouches for: only the glides that a bounce shows were free."""
-    free = [glide for bounce in survey.bounces for glide in (bounce.before, bounce.after)]
+    free = [glide for b in survey.bounces if _was_seen(b) for glide in (b.before, b.after)]
     return without(survey, [glide for glide in survey.glides if glide not in free])
 
 
@@ -119,7 +120,9 @@ def of_table(fit: TableFit, survey: Survey) -> Iterator[Check]:
         sd = _sd(glide.along)
         start, end = glide.ends
         way = on_the_way(table, start, end, glide.speed)
-        pace = Check("pace", score.along * sd, sd, way, (glide,), (*start, *end))
+        pace = Check(
+            "pace", score.along * sd, sd, way, (glide,), (*start, *end), 1 if ux > 0 else -1
+        )
         yield pace
         # Only the part of the pull that is square to the path is free of friction.
         sd = _sd(glide.across)
@@ -130,7 +133,7 @@ def of_table(fit: TableFit, survey: Survey) -> Iterator[Check]:
             yield Check("level(along)", -score.across * sd / uy, sd / abs(uy), sources=(glide,))
     if by_way[True] and by_way[False]:
         yield from _of_slope(*(min(by_way[way], key=lambda c: c.sd) for way in (True, False)))
-    for scored in scores.bounces:
+    for scored in (each for each in scores.bounces if _was_seen(each.bounce)):
         bounce = scored.bounce
         expected = table.rail(bounce.rail).restitution_at(bounce.normal_in)
         sd = _sd(bounce.restitution) / expected
@@ -179,6 +182,14 @@ def registration(
     seen, true = landmarks.mean(axis=0) @ (1, 1j), np.array(corners) @ (1, 1j)
     turn = complex(np.exp(1j * np.angle(np.vdot(seen - seen.mean(), true - true.mean()))))
     return turn, complex(true.mean() - turn * seen.mean())
+
+
+def _was_seen(bounce: Bounce) -> bool:
+    """A long gap between its glides may hide a mallet or a hand.
+
+    Repeated or wild readings may fill that gap, so it need not be a dropout.
+    """
+    return bounce.after.start - bounce.before.end <= LONG_DROPOUT_S
 
 
 def _of_slope(out: Check, back: Check) -> Iterator[Check]:

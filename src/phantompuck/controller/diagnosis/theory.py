@@ -36,7 +36,9 @@ _NEEDED = (
 _NUMBERS = {"noise_rate": 0.5, "fault_rate": 0.99, "tolerance": 1.0, "leak": 5.0, "shows": 0.99}
 """The settings that give a number, each with its largest."""
 _SETTINGS = dict.fromkeys(("cause", "advice", "remedy", "probe", "separated_from", *_NUMBERS), 2)
-_SETTINGS |= dict.fromkeys(("may_be_local", "only_rises", "mostly_falls", "shifts_alike"), 1)
+_SETTINGS |= dict.fromkeys(
+    ("may_be_local", "only_rises", "mostly_falls", "shifts_alike", "has_direction"), 1
+)
 """How many terms each setting has."""
 _REMEDIES = ("register", "rehome", "refit", "none")
 _CHOICES = {
@@ -86,6 +88,7 @@ class RigTheory:
             shows={c: share for (name, c), share in self._numbers.items() if name == "shows"},
             local={a for a in assumptions if self._is_marked("may_be_local", a)},
             falling={a for a in assumptions if self._is_marked("mostly_falls", a)},
+            directional={a for a in assumptions if self._is_marked("has_direction", a)},
             alike={setting[1] for setting in self._settings if setting[0] == "shifts_alike"},
             conditions=self.conditions,
         )
