@@ -19,6 +19,8 @@ FLAWS = {
     "none": "nothing",
     "6 mm of play in each belt": "backlash",
     "steps per metre 3% off": "wrong-scale",
+    "the same, on the cross axis alone": "cross-scale",
+    "the cross axis 3% out of square": "out-of-square",
     "a creep of 0.2 mm a shot": "creep",
     "a paddle loose by 4 mm, with its marker": "loose-paddle",
     "the same, with the marker on the carriage": "loose-paddle",
@@ -45,6 +47,10 @@ class FlawedMotors(mujoco_table.Motors):
             self.position += self._slack
         elif self.flaw == "wrong-scale":
             self.position += 0.03 * (self.count - self._sides[0])
+        elif self.flaw == "cross-scale":
+            self.position += 0.03j * (self.count - self._sides[0]).imag
+        elif self.flaw == "out-of-square":
+            self.position += 0.03 * (self.count - self._sides[0]).imag
         elif self.flaw == "creep":
             self.position += cmath.rect(0.0002 * self.shots, 1.0)
         elif self.flaw == "loose-paddle":

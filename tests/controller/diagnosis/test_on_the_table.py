@@ -55,6 +55,24 @@ def test_a_flaw_of_the_mechanism_is_named_once(resume, cause, size):
     assert [revision.cause for revision in drilling.play(22).revisions] == [cause]
 
 
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [(((0, 0), (0.04, 0)), "out-of-square"), (((0, 0), (0, 0.04)), "wrong-scale")],
+)
+def test_a_flaw_of_one_axis_is_named_once_and_never_as_mended(resume, error, cause):
+    drilling = resume()
+    learner, home = drilling.learner, SPEC.drive.limits.workspace.low
+    learn = learner.learn
+
+    def miscounted(shot):
+        steps = shot.track.paddle_stepped
+        track = replace(shot.track, paddle_stepped=steps - (steps - home) @ error)
+        return learn(replace(shot, track=track))
+
+    learner.learn = miscounted
+    assert [revision.cause for revision in drilling.play(25).revisions] == [cause]
+
+
 def test_a_gross_flaw_is_named_even_if_it_is_there_from_the_first_shot():
     drilling = Drilling(SPEC, SEED, Learner(SPEC, {}), [], run=0)
     drilling.simulation.inject("wrong-scale", 0.03)

@@ -24,6 +24,7 @@ WARM_UP_TRACKS, WARM_UP_HOLDS = 6, 3
 twice and the concept has held so many times running."""
 NO_WARM_UP = (
     *("tracking", "corners_in_place", "paddle_in_place", "paddle_on_time"),
+    *("cross_axis_square", "long_axis_square"),
     *("belts_tight", "paddle_to_scale", "paddle_firm", "paddle_stays"),
 )
 """These have nothing to learn, or one shot teaches all of it."""

@@ -1,9 +1,9 @@
 """Measures the mechanism between the motors and the paddle, from one track's view of both.
 
-The gap between the paddle as seen and as stepped is regressed on an offset, the camera's lag, an
-error of scale, play in the belts and their stretch. What is left is white noise, plus a *rattle*:
-a displacement that changes at random as the paddle travels. Fitting all of them at once keeps a
-fault in one term out of the others.
+The gap between the paddle as seen and as stepped is regressed on an offset, the camera's lag,
+errors of scale and of squareness, play in the belts and their stretch. What is left is white noise,
+plus a *rattle*: a displacement that changes at random as the paddle travels. Fitting all of them at
+once keeps a fault in one term out of the others.
 """
 
 import math
@@ -41,6 +41,9 @@ TERMS = {
     "y": Term("offset", 0.05, 0.0004, drift=0.00015),
     "lag": Term("lag", 0.01, 0.0002),
     "scale": Term("scale", 0.05, 0.0005, wear=0.007),
+    "aspect": Term("scale", 0.04, 0.0005),
+    "x_by_y": Term("skew", 0.04, 0.0005),
+    "y_by_x": Term("skew", 0.04, 0.0005),
     "play": Term("play", 0.02, 0.0002, wear=0.0016),
     "rattle": Term("rattle", math.inf, 0.1, wear=0.3),
     "gap": Term("scatter", math.inf, 0.0, drift=0.1),
@@ -50,7 +53,18 @@ TERMS = {
 """In metres, seconds and shares. The rattle is the natural logarithm of the factor by which it
 widens the scatter of a place that is averaged over nine frames. The last three are of the touch,
 in the aim model's standard deviations: they show a rattle that the marker does not."""
-_LINEAR = ("x", "y", "lag", "scale", "play")
+_MAPS = {
+    "scale": np.array([[1, 0], [0, 1]]),
+    "aspect": np.array([[1, 0], [0, -1]]),
+    "x_by_y": np.array([[0, 1], [0, 0]]),
+    "y_by_x": np.array([[0, 0], [1, 0]]),
+}
+"""How a unit of each term turns the paddle's travel into a gap."""
+_SHAPE = ("aspect", "x_by_y", "y_by_x")
+"""One track is nearly a straight line, so it measures the scale well only if these are known."""
+_NEW_SHAPE_SD = 0.003  # a gantry that was squared by hand, and a camera calibrated to it
+_LINEAR = ("x", "y", "lag", *_MAPS, "play")
+_MAP_ROWS = np.array([1, 1j]) @ np.array(list(_MAPS.values()))
 _PLAY = _LINEAR.index("play")
 WINDOW = 30
 """A term's usual value comes from so many of the latest shots."""
@@ -97,7 +111,8 @@ def measure(spec: RigSpec, track: Track, near: Placement, baseline: Baseline, sh
     from_rest = path - _resting_place(spec)
     belts = ((1 + 1j) / 2, (1 - 1j) / 2) if drive.coupled else (1 + 0j, 1j)
     plays, unknown = _play_columns(steps, path, belts, drive.max_accel_m_s2)
-    terms = 1 + 0 * path, 1j + 0 * path, -velocity, from_rest, plays[0], stretch, *unknown
+    mapped = _MAP_ROWS @ np.array([from_rest.real, from_rest.imag])
+    terms = 1 + 0 * path, 1j + 0 * path, -velocity, *mapped, plays[0], stretch, *unknown
     columns = _interpolated(exposed, times, np.array([*terms, *plays[1:]]))
     travel = np.interp(exposed, times, np.cumsum(np.abs(np.diff(path, prepend=path[0]))))
     normal, log_scale = _normal_equations(np.vstack([columns, gap]), travel, noise)
@@ -107,56 +122,92 @@ def measure(spec: RigSpec, track: Track, near: Placement, baseline: Baseline, sh
     normal = normal[:, designs[:, :, None], designs[:, None, :]]
 
     known = {name: usual(baseline, name, shot) for name in _LINEAR}
+    found = _estimates(normal, log_scale, near, known)
+    if travel[-1] <= 2 * _RATTLE_TRAVEL_M:
+        del found["rattle"]
+    return {
+        name: Sample(value, math.hypot(sd, TERMS[name].scatter), shot)
+        for name, (value, sd) in found.items()
+        if sd < TERMS[name].widest / 3
+    }
+
+
+def _estimates(
+    normal: Array, log_scale: Array, near: Placement, known: Mapping[str, Sample | None]
+) -> dict[str, tuple[float, float]]:
+    """Each term with its deviation, from the normal equations for each rattle and friction.
+
+    The columns are `_LINEAR`, the belts' stretch, the unknowns of the play, and the data.
+    """
     play = math.hypot(known["play"].value if known["play"] else 0.0, TERMS["play"].scatter)
-    widths = np.array([*(TERMS[n].widest for n in _LINEAR), _STRETCH_S2, *[play] * len(unknown)])
-    origin = np.pad([*near.offset, near.lag_s], (0, len(widths) - 3))
-    evidence = _evidence(normal, 0 * origin, widths) + log_scale[:, None]
-    size, design = np.unravel_index(evidence.argmax(), evidence.shape)
-    normal = normal[:, design]
-    means, sds = _solve(normal[size], widths)
-    found = {"play": (float(means[_PLAY]), float(sds[_PLAY]))}
-    if means[_PLAY] > play + sds[_PLAY]:
+    free, unknown = np.full(normal.shape[-1] - 1, play), slice(len(_LINEAR) + 1, None)
+    free[: unknown.start] = *(TERMS[name].widest for name in _LINEAR), _STRETCH_S2
+    origin = np.pad([*near.offset, near.lag_s], (0, len(free) - 3))
+    centre, widths = 0 * origin, free.copy()
+
+    def hold(name: str, expected: Sample) -> None:
+        index = _LINEAR.index(name)
+        centre[index] = expected.value - origin[index]
+        widths[index] = math.hypot(expected.sd, TERMS[name].scatter)
+
+    def solved(prior: Array) -> dict[str, tuple[float, float]]:
+        means, sds = _solve(normal[size], centre, prior)
+        rows = zip((origin + means).tolist(), sds.tolist(), strict=True)
+        return dict(zip(_LINEAR, rows, strict=False))
+
+    # The shape is held at its usual value, unless the track is likelier with another.
+    for name in _SHAPE:
+        hold(name, known[name] or Sample(0.0, _NEW_SHAPE_SD))
+    evidence = np.array([_evidence(normal, centre, each) for each in (widths, free)])
+    evidence += log_scale[:, None]
+    is_reshaped, size, friction = np.unravel_index(evidence.argmax(), evidence.shape)
+    normal, widths = normal[:, friction], free.copy() if is_reshaped else widths
+    found = solved(widths)
+    if (measured := found["play"])[0] > play + measured[1]:
         # With more play than usual, the carriage's place in it is less certain too.
-        widths[-len(unknown) :] = means[_PLAY]
-        evidence = _evidence(normal, 0 * origin, widths) + log_scale
-        means, sds = _solve(normal[evidence.argmax()], widths)
-    values = (origin + means).tolist()
-    found = dict(zip(_LINEAR, zip(values, sds.tolist(), strict=True), strict=False)) | found
-    found = {name: each for name, each in found.items() if each[1] < TERMS[name].widest / 3}
+        widths[unknown] = free[unknown] = measured[0]
+        size = (_evidence(normal, centre, widths) + log_scale).argmax()
+        found = solved(widths) | {"play": measured}
+    shape = {name: each for name, each in solved(free).items() if name in _SHAPE}
 
     # The rattle shows best with the other terms held at their usual values, unless they have moved.
-    centre = 0 * origin
-    for index, name in enumerate(_LINEAR):
-        expected = None if TERMS[name].drift else known[name]
-        if expected and abs(values[index] - expected.value) < _MOVED_SDS * sds[index]:
-            centre[index] = expected.value - origin[index]
-            widths[index] = math.hypot(expected.sd, TERMS[name].scatter)
+    for name, (value, sd) in found.items():
+        expected = None if TERMS[name].drift or (is_reshaped and name in _MAPS) else known[name]
+        if expected and abs(value - expected.value) < _MOVED_SDS * sd:
+            hold(name, expected)
     evidence = _evidence(normal, centre, widths) + log_scale
     chances = np.exp(evidence - evidence.max())
     chances /= chances.sum()
-    if travel[-1] > 2 * _RATTLE_TRAVEL_M:
-        rattle = float(chances @ _RATTLES)
-        found["rattle"] = rattle, math.sqrt(chances @ (_RATTLES - rattle) ** 2)
-    return {n: Sample(v, math.hypot(sd, TERMS[n].scatter), shot) for n, (v, sd) in found.items()}
+    rattle = float(chances @ _RATTLES)
+    return found | shape | {"rattle": (rattle, math.sqrt(chances @ (_RATTLES - rattle) ** 2))}
 
 
 def slip(spec: RigSpec, moved: Samples) -> tuple[complex, float] | None:
-    """The part of the offset's shift that no change of scale explains, and its deviation.
+    """The part of the offset's shift that no change of scale or shape explains, and its deviation.
 
-    An error of scale is nil where the paddle homes. An owner's back end may home anywhere.
+    Those errors are nil where the paddle homes. An owner's back end may home anywhere.
     """
     if not ((x := moved.get("x")) and (y := moved.get("y"))):
         return None
-    shift, sd, scale = complex(x.value, y.value), math.sqrt(x.sd * y.sd), moved.get("scale")
-    if not scale or abs(scale.value) < scale.sd:
+    shift, sd = complex(x.value, y.value), math.sqrt(x.sd * y.sd)
+    # The shape's terms are so blunt that chance changes in them would hide any slip.
+    changes = [
+        (each, _MAPS[name])
+        for name in _MAPS
+        if (each := moved.get(name))
+        and abs(each.value) > each.sd * (_WILD_SDS if name in _SHAPE else 1)
+    ]
+    if not changes:
         return shift, sd
     workspace, board = spec.need_drive().limits.workspace, spec.board
     homes = Box((0.0, 0.0), workspace.high) if spec.backend else Box(workspace.low, workspace.low)
     if board and board.switch_x_m is not None and board.switch_y_m is not None:
         homes = Box(*[(board.switch_x_m, board.switch_y_m)] * 2)
-    rest = _resting_place(spec)
-    lever = rest - complex(*homes.clip(vec(rest - shift / scale.value)))
-    return shift - scale.value * lever, math.hypot(sd, scale.sd * abs(lever))
+    change = np.sum([each.value * unit for each, unit in changes], axis=0)
+    rest = np.array(vec(_resting_place(spec)))
+    lever = np.clip(np.linalg.pinv(change) @ vec(shift), rest - homes.high, rest - homes.low)
+    sds = (each.sd * math.hypot(*unit @ lever) for each, unit in changes)
+    return shift - complex(*change @ lever), math.hypot(sd, *sds)
 
 
 def of_touch(gap_z: float, turn_z: float, baseline: Baseline, shot: int) -> Samples:
@@ -319,10 +370,10 @@ def _evidence(normal: Array, centre: Array, widths: Array) -> Array:
     precision = normal + prior.T @ prior
     precision[..., -1, -1] += 1.0  # or data with no noise at all would make it singular
     pivots = np.linalg.cholesky(precision).diagonal(axis1=-2, axis2=-1)
-    return np.asarray(-(pivots[..., -1] ** 2) / 2 - np.log(pivots[..., :-1]).sum(axis=-1))
+    return np.asarray(-(pivots[..., -1] ** 2) / 2 - np.log(pivots[..., :-1] * widths).sum(axis=-1))
 
 
-def _solve(normal: Array, widths: Array) -> tuple[Array, Array]:
-    """One fit's means and their standard deviations, under a normal prior about zero."""
+def _solve(normal: Array, centre: Array, widths: Array) -> tuple[Array, Array]:
+    """One fit's means and their standard deviations, under a normal prior."""
     covariance = np.linalg.inv(normal[:-1, :-1] + np.diag(widths**-2))
-    return covariance @ normal[:-1, -1], np.sqrt(covariance.diagonal())
+    return covariance @ (normal[:-1, -1] + centre / widths**2), np.sqrt(covariance.diagonal())

@@ -43,6 +43,8 @@ CORNER_SCATTER_M = 0.0005
 _MECHANISM = {
     "play": "belts_tight",
     "scale": "paddle_to_scale",
+    "x_by_y": "cross_axis_square",
+    "y_by_x": "long_axis_square",
     "lag": "paddle_on_time",
     "rattle": "paddle_firm",
     "contact": "contact_steady",

@@ -21,6 +21,8 @@ _NEEDED = (
     "paddle_on_time",
     "belts_tight",
     "paddle_to_scale",
+    "cross_axis_square",
+    "long_axis_square",
     "paddle_firm",
     "paddle_stays",
     "tracking",

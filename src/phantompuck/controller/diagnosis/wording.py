@@ -1,7 +1,7 @@
 """What the owner is told."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from phantompuck.controller.cap.clauses import Atom, Clause, split
 from phantompuck.controller.cap.duce import covers
@@ -17,6 +17,7 @@ _FIT_NAMES = {
     "offset": "the paddle's place",
     "lag": "the camera's delay",
     "scale": "the drive's scale",
+    "skew": "the axes' angle",
     "play": "the belts' play",
     "rattle": "the paddle's scatter",
     "scatter": "the scatter of its touches",
@@ -35,6 +36,8 @@ _SYMPTOMS = {
     "paddle_on_time": ("camera", "frames come {milli:.1f} ms {way}", "earlier", "later"),
     "belts_tight": ("belts", "they have about {milli:.0f} mm {way} play", "less", "more"),
     "paddle_to_scale": ("paddle", "it goes {size:.1%} too {way} for its steps", "short", "far"),
+    "cross_axis_square": ("gantry", "its cross axis is {size:.1%} out of square"),
+    "long_axis_square": ("gantry", "its long axis is {size:.1%} out of square"),
     "paddle_firm": ("paddle", "it shifts {way} on its carriage", "less", "at random"),
     "paddle_stays": ("paddle", "it drifts from its steps by {milli:.1f} mm a shot"),
     "corners_in_place": ("camera", "the table's corners seem to have moved by {milli:.0f} mm"),
@@ -77,7 +80,7 @@ def action(theory: RigTheory, remedy: str, concept: Atom, assumption: Atom) -> s
         "rehome": "Allowing for that until the paddle can be homed again.",
         "register": "Registered the camera to the table's corners again.",
         "except": "Not banking there." if concept.startswith("bounce") else "Shooting round it.",
-        "refit": f"Learning {' and '.join(fits) or 'the aim'} again.",
+        "refit": f"Learning {_listed(fits) or 'the aim'} again.",
         "none": "Play and learning go on regardless.",
     }
     return f"{done[remedy]} {theory.advice(assumption or concept)}".strip()
@@ -104,6 +107,11 @@ def subject(concept: Atom) -> str:
     """The part of the rig that a concept is about, such as "Left rail"."""
     is_known = concept in _SYMPTOMS or split(concept)[0] in _SYMPTOMS
     return _symptom(concept, 0.0)[0] if is_known else concept
+
+
+def _listed(names: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(", ".join(names).rsplit(", ", 1))
 
 
 def _symptom(concept: Atom, error: float) -> tuple[str, str]:
