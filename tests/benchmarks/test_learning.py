@@ -36,10 +36,11 @@ def test_the_peers_do_learn(name):
     assert alone.theirs(trial, tuned.ALONE[name], cap=150) < 150
 
 
-def test_on_most_tables_the_robot_needs_under_half_the_shots_of_a_gaussian_process():
+def test_the_robot_learns_every_table_and_most_in_half_the_shots_of_a_gaussian_process():
     standard = rig.standard([rig.oracle_shots("sim", seed) for seed in range(2)])
     wins = 0
     for trial in islice(rig.hard_trials("sim", standard, 0), 5):
-        if (ours := trial.count(rig.ours, cap=20)) < 20:
-            wins += trial.count(tuned.RIG["Gaussian process"], cap=2 * ours) == 2 * ours
-    assert wins >= 3
+        ours = trial.count(rig.ours, cap=20)
+        assert ours < 20
+        wins += trial.count(tuned.RIG["Gaussian process"], cap=2 * ours) == 2 * ours
+    assert wins >= 4

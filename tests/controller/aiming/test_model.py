@@ -35,6 +35,12 @@ def slipped(shot):
     return changed(shot, paddle_stepped=shot.track.paddle_stepped + np.array([0, 0.01]))
 
 
+def sent_aside(shot, metres):
+    """The shot, had its stroke been commanded so far to the right of where the steps show it."""
+    placement = shot.strike.placement.shifted(1j * metres)
+    return replace(shot, strike=replace(shot.strike, placement=placement))
+
+
 def test_each_miss_is_read_to_a_few_millimetres(drilled):
     model = taught(drilled)
     gaps = [
@@ -48,7 +54,7 @@ def test_each_miss_is_read_to_a_few_millimetres(drilled):
 
 def test_a_few_shots_take_most_of_the_miss_away(drilled):
     assert rms_miss(drilled, Strategy.nominal(drilled.spec)) > 0.1
-    assert rms_miss(drilled, taught(drilled, drilled.shots[:6]).strategy) < 0.025
+    assert rms_miss(drilled, taught(drilled, drilled.shots[:6]).strategy) < 0.02
 
 
 def test_the_fit_finds_the_hidden_paddle(drilled):
@@ -71,8 +77,7 @@ def test_it_recovers_from_badly_wrong_physics(drilled):
 
 
 def test_phantoms_correct_a_drive_that_does_not_do_as_it_is_told(drilled):
-    """Each stroke was commanded 4 mm to the right of where the steps and the puck show it."""
-    shots = [replace(s, strike=s.strike.slipped((0, -0.004))) for s in drilled.shots if s.strike]
+    shots = [sent_aside(s, 0.004) for s in drilled.shots if s.strike]
     obedient, wayward = taught(drilled).strategy, taught(drilled, shots).strategy
     assert wayward.theory == obedient.theory
     turns = [
@@ -153,10 +158,7 @@ def crooked(drilled):
     """The shots, had the drive been out of square and out of scale; and each one's error."""
     shots = [shot for shot in drilled.shots if shot.strike]
     errors = [0.06 * (s.strike.puck.x - 0.2) + 0.05 * (s.strike.puck.y - 0.3) for s in shots]
-    return [
-        replace(s, strike=s.strike.slipped((0, -error)))
-        for s, error in zip(shots, errors, strict=True)
-    ], np.array(errors)
+    return list(map(sent_aside, shots, errors)), np.array(errors)
 
 
 def test_phantoms_correct_an_error_that_depends_on_the_place(drilled):
@@ -176,6 +178,29 @@ def test_a_repair_of_the_wrong_part_keeps_what_the_phantoms_knew(drilled, fits):
     repaired = model.reopened(fits, set(Lane)).updated(readings).strategy
     moved = angles(drilled, repaired) - angles(drilled, kept)
     assert np.median(np.abs(moved)) < 0.1 * np.median(np.abs(errors)) / kept.theory.contact.reach
+
+
+def test_phantoms_undo_a_mistaken_slip_within_two_shots(drilled):
+    model, slip = taught(drilled, drilled.shots[:-2]), (0, 0.01)
+    before = rms_miss(drilled, model.strategy.shifted(slip))
+    for shot in drilled.shots[-2:]:
+        shot = replace(slipped(shot), strike=shot.strike.slipped(slip))
+        model = model.updated([read(model, drilled, shot)])
+    assert rms_miss(drilled, model.strategy.shifted(slip)) < before / 5
+
+
+def test_a_reopened_offset_is_not_corrected_twice(drilled):
+    """An error that the phantoms cancel passes into the step count, where the fit sees it."""
+    model = taught(drilled, [sent_aside(shot, 0.006) for shot in drilled.shots[:-1]])
+    before = model.strategy
+    model = model.reopened({"offset"})
+    shot = sent_aside(drilled.shots[-1], 0.006)
+    shot = changed(shot, paddle_stepped=shot.track.paddle_stepped + np.array([0, 0.006]))
+    model = model.updated([read(model, drilled, shot)])
+    moved = np.subtract(*(each.theory.placement.offset for each in (before, model.strategy)))
+    assert moved[1] == pytest.approx(0.006, abs=0.0015)
+    turns = angles(drilled, model.strategy) - angles(drilled, before)
+    assert np.median(turns) == pytest.approx(moved[1] / before.theory.contact.reach, rel=0.3)
 
 
 def test_one_odd_touch_does_not_decide_a_reopened_contact(drilled):

@@ -47,8 +47,8 @@ def predicted_path(
 
 def shot_path(theory: Theory, strike: Strike) -> list[Vec]:
     """Where the theory says that the puck goes after `strike`."""
-    angle = strike.angle
-    leaving = theory.contact.deflect(strike.puck, angle, stroke(strike.aim.speed, angle))
+    paddle = stroke(strike.aim.speed, strike.heading)
+    leaving = theory.contact.deflect(strike.puck, strike.angle, paddle)
     arrival = reach(theory.table, leaving, theory.field.high[0], FLIGHT_S)
     seconds = arrival.state.time - leaving.time if arrival else FLIGHT_S
     return predicted_path(theory, leaving, seconds, int(strike.aim.lane.is_backward))

@@ -66,6 +66,11 @@ class Aim:
     """The paddle's speed at contact. Zero makes a plain deflection."""
     copied: bool = False
     """It imitates a person's shot."""
+    heading: float | None = None
+    """The direction of the stroke, if it is not to be along the line of centres."""
+
+    def heading_at(self, angle: float) -> float:
+        return angle if self.heading is None else self.heading
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +81,7 @@ class Strike:
     puck: PuckState
     """The puck as expected at contact, dated by the camera's stamps."""
     angle: float
-    """The decision: the direction from the paddle's centre to the puck's, and of the stroke.
+    """The decision: the direction from the paddle's centre to the puck's.
 
     It is the contact offset, measured round the puck. Zero is straight down the table.
     """
@@ -86,7 +91,15 @@ class Strike:
     """The one that the stroke was planned with."""
     correction: float = 0.0
     """The part of `angle` that the phantoms added to the theory's advice."""
+    slip_m: Vec = (0.0, 0.0)
+    """What has been added to the step count of its track."""
+
+    @property
+    def heading(self) -> float:
+        """The direction of the stroke. The correction shifts a stroke, and does not turn it."""
+        return self.aim.heading_at(self.angle - self.correction)
 
     def slipped(self, metres: Vec) -> "Strike":
         """The same strike, for a track whose step count has had `metres` added to it."""
-        return replace(self, placement=self.placement and self.placement.shifted(-complex(*metres)))
+        placement = self.placement and self.placement.shifted(-complex(*metres))
+        return replace(self, placement=placement, slip_m=metres)

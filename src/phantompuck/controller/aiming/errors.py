@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phantompuck.controller.aiming.aim import Aim
+from phantompuck.controller.aiming.contact import Placement
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.estimation import PuckState, Rail
 from phantompuck.controller.phantom.basis import Amplitude, Basis
@@ -58,8 +59,11 @@ class Context(NamedTuple):
 def context(theory: Theory, aim: Aim, puck: PuckState, angle: float, drift_m: complex) -> Context:
     """For a stroke at the theory's `angle`, by a paddle that seems `drift_m` out of its place."""
     cos, sin, reach, field = math.cos(angle), math.sin(angle), theory.contact.reach, theory.field
-    closing = max(aim.speed - puck.vx * cos - puck.vy * sin, _LEAST_CLOSING_M_S)
-    slip = (puck.vy * cos - puck.vx * sin) / closing
+    heading = aim.heading_at(angle)
+    way_x, way_y = math.cos(heading), math.sin(heading)
+    vx, vy = aim.speed * way_x, aim.speed * way_y
+    closing = max((vx - puck.vx) * cos + (vy - puck.vy) * sin, _LEAST_CLOSING_M_S)
+    slip = ((puck.vy - vy) * cos - (puck.vx - vx) * sin) / closing
     # A paddle that is further forward meets the puck sooner, and so at another point of its path.
     by_x, by_y = slip * cos - sin, slip * sin + cos
     (_, low), (length, high), sides = field.low, field.high, aim.lane.sides
@@ -70,13 +74,13 @@ def context(theory: Theory, aim: Aim, puck: PuckState, angle: float, drift_m: co
         by_y,
         (puck.x - reach * cos - length / 4) / unit,
         (puck.y - reach * sin - (low + high) / 2) / unit,
-        aim.speed * cos,
-        aim.speed * sin,
+        vx,
+        vy,
         angle,
-        by_x * math.tanh(cos / _STILL_SHARE),
-        by_y * math.tanh(sin / _STILL_SHARE),
-        (by_x + by_y) / 2 * math.tanh((cos + sin) / _STILL_SHARE),
-        (by_x - by_y) / 2 * math.tanh((cos - sin) / _STILL_SHARE),
+        by_x * math.tanh(way_x / _STILL_SHARE),
+        by_y * math.tanh(way_y / _STILL_SHARE),
+        (by_x + by_y) / 2 * math.tanh((way_x + way_y) / _STILL_SHARE),
+        (by_x - by_y) / 2 * math.tanh((way_x - way_y) / _STILL_SHARE),
         slip,
         math.tanh(slip / _STRAIGHT_SLIP),
         abs(slip),
@@ -167,7 +171,18 @@ def _as_arrays(functions: list[_Function]) -> tuple[Array, Array, Array]:
     return first, second, np.array([linear, square])
 
 
-_FIRST, _SECOND, (_LINEAR, _SQUARE) = _as_arrays([f for _, each in _GROUPS.values() for f in each])
+_FUNCTIONS = [function for _, each in _GROUPS.values() for function in each]
+_FIRST, _SECOND, (_LINEAR, _SQUARE) = _as_arrays(_FUNCTIONS)
+_OFFSETS = [_FUNCTIONS.index(_Function(axis)) for axis in _AXES]
+_LAGS = [_FUNCTIONS.index(_Function(f"by_{axis}", f"v{axis}")) for axis in "xy"]
+
+
+def undoing(before: Placement, after: Placement, reach: float) -> Array:
+    """Two changes of the weights: one undoes the change of offset, and one that of the lag."""
+    weights = np.zeros((2, len(_FUNCTIONS)))
+    weights[0, _OFFSETS] = np.subtract(after.offset, before.offset)
+    weights[1, _LAGS] = before.lag_s - after.lag_s
+    return weights / reach
 
 
 def functions(contexts: Array) -> Array:

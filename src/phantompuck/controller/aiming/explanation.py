@@ -3,12 +3,13 @@
 import cmath
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from phantompuck.controller.aiming.aim import Aim
+from phantompuck.controller.aiming.contact import Placement
 from phantompuck.controller.aiming.errors import Context, context
 from phantompuck.controller.aiming.reading import Outcome, PlacementReading, TouchReading
 from phantompuck.controller.aiming.theory import Theory
@@ -32,6 +33,10 @@ class Example:
     """The rig has changed since, so today's theory cannot explain its flight."""
     last_explained: tuple[float, Vec] | None = None
     """If it is retired: its `departure` and `drift_m` by the theory of its own day."""
+    pinned_to: Placement | None = None
+    """The placement that its touch was pinned to, if that is known."""
+    slip_m: Vec = (0.0, 0.0)
+    """What was added to its step count."""
 
 
 class Phantom(NamedTuple):
@@ -52,8 +57,8 @@ def explain(theory: Theory, example: Example) -> Phantom | None:
     """Carries the miss at the goal line back through the theory, to an error in the angle."""
     aim, touch, outcome = example.aim, example.touch, example.outcome
     puck, angle = touch.as_commanded(theory)
-    skew = cmath.phase(complex(*touch.paddle_velocity)) - angle
-    if (solved := theory.solve(aim, puck, angle, skew)) is None:
+    heading = cmath.phase(complex(*touch.paddle_velocity))
+    if (solved := theory.solve(replace(aim, heading=heading), puck, angle)) is None:
         return None
     advice, slope = solved
     error = theory.error(aim, outcome.y, outcome.rails) / slope

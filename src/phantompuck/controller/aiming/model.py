@@ -8,11 +8,12 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from phantompuck.controller.aiming.errors import BASIS, functions
+from phantompuck.controller.aiming.errors import BASIS, functions, undoing
 from phantompuck.controller.aiming.explanation import (
     Example,
     Phantom,
@@ -26,7 +27,7 @@ from phantompuck.controller.aiming.strategy import Strategy
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.estimation import FitState, Rail, TableFit
 from phantompuck.controller.estimation.fit import Part
-from phantompuck.controller.phantom.basis import BasisLikelihood, Phantoms
+from phantompuck.controller.phantom.basis import BasisLikelihood, Jump, Phantoms
 from phantompuck.controller.phantom.likelihood import Tuning
 from phantompuck.controller.phantom.search import PROBATION_SHOTS, search
 from phantompuck.core.geometry import Vec, vec
@@ -34,8 +35,10 @@ from phantompuck.core.spec import RigSpec
 
 RECENT_SHOTS, RECENT_PLACEMENTS = 90, 30
 """Older ones are forgotten, which bounds the cost of a shot."""
-_REFIT_GROWTH, _LONGEST_REFIT_PERIOD = 0.25, 8
-"""The theory is refitted when its readings have grown by this share, or by so many."""
+_EARLY_READINGS, _REFIT_GROWTH, _LONGEST_REFIT_PERIOD = 12, 0.4, 8
+"""The theory is refitted at each early reading. After those, it is refitted when the later ones
+have grown by this share, or by so many."""
+_REPAIR_DOUBT = 0.5  # the sd of the share of a refitted placement that the phantoms must undo
 _TUNING_PERIOD = 4  # in shots: amplitudes change slowly, except just after a change point
 _RESTART_PERIOD = 8  # a search from scratch costs as much as several shots
 _SLOPE_ERROR = 0.05  # of a large miss: the slope is not the same all the way to the target
@@ -145,7 +148,8 @@ class AimModel:
         count, settled = old.count + len(examples), old.settled + len(readings)
         # Straight after a repair there is no fit yet, and none is needed.
         tuning, fit = (self._induced[1], self._fitted) if old.settled else (old.tuning, None)
-        if fit and settled - fit.settled < min(_REFIT_GROWTH * settled, _LONGEST_REFIT_PERIOD):
+        period = min(_REFIT_GROWTH * (settled - _EARLY_READINGS), _LONGEST_REFIT_PERIOD)
+        if fit and settled - fit.settled < period:
             phantoms = *fit.phantoms, *(explain(fit.theory, each) for each in examples)
             fit = fit._replace(phantoms=phantoms[-RECENT_SHOTS:])
         else:
@@ -176,9 +180,12 @@ class AimModel:
             if unknown or "contact" in fits or example.aim.lane in lanes:
                 explained = (phantom.departure, vec(phantom.drift_m)) if phantom else None
                 example = replace(example, retired=True, last_explained=explained)
-            touch = example.touch.pinned_to(self.theory.placement) if unknown else example.touch
-            touch = replace(touch, is_stale=True) if "contact" in fits else touch
-            examples.append(replace(example, touch=touch))
+            if unknown and not example.touch.pinned:
+                touch = example.touch.pinned_to(self.theory.placement)
+                example = replace(example, touch=touch, pinned_to=self.theory.placement)
+            if "contact" in fits:
+                example = replace(example, touch=replace(example.touch, is_stale=True))
+            examples.append(example)
         tuning = self._induced[1] if old.settled else old.tuning
         placements = tuple(replace(reading, **unknown) for reading in old.placements)
         experience = Experience(tuple(examples), placements, tuning, old.count, is_tuning_due=False)
@@ -187,6 +194,21 @@ class AimModel:
     def _explain(self, reading: Reading) -> Phantom | None:
         example = _example(reading, self._next_offset)
         return explain(self.theory, example) if example else None
+
+    def _jumps(self) -> list[Jump]:
+        """One for each repair that has moved the placement, by a refit or by a slip.
+
+        A repair may take in an error that the phantoms were cancelling already, or it may be
+        mistaken. The shots after it decide how much of it the phantoms must undo.
+        """
+        examples, theory, jumps = self.experience.examples, self.theory, []
+        frames = pairwise((each.pinned_to or theory.placement, each.slip_m) for each in examples)
+        for number, (old, new) in enumerate(frames, self.experience.count - len(examples) + 1):
+            if old != new:
+                before, after = (place.shifted(complex(*slip)) for place, slip in (old, new))
+                directions = _REPAIR_DOUBT * undoing(before, after, theory.contact.reach)
+                jumps += [Jump(number, direction) for direction in directions]
+        return jumps
 
     @cached_property
     def _next_offset(self) -> Vec | None:
@@ -199,7 +221,9 @@ class AimModel:
         known, nominal = self.experience, Theory.nominal(self.spec)
         touches = [example.touch for example in known.examples]
         paddle = PaddleFit(nominal.contact, known.placements, touches)
-        theory = Theory(self.table_fit.model, paddle.contact, paddle.placement, nominal.field)
+        theory = replace(
+            nominal, table=self.table_fit.model, contact=paddle.contact, placement=paddle.placement
+        )
         phantoms = tuple(explain(theory, example) for example in known.examples)
         return Fitted(theory, paddle, phantoms, known.settled)
 
@@ -219,7 +243,7 @@ class AimModel:
         departures, sds, errors, numbers, *contexts = np.array(rows).T
         sds = np.hypot(sds, _SLOPE_ERROR * errors)
         shots = Phantoms(functions(np.transpose(contexts)), departures, sds, errors, numbers)
-        likelihood = BasisLikelihood(BASIS, shots, known.tuning.changes)
+        likelihood = BasisLikelihood(BASIS, shots, known.tuning.changes, self._jumps())
         fit = search(likelihood, known.tuning, likelihood.plausible, tune=known.is_tuning_due)
         if known.count % _RESTART_PERIOD == 0 and not fit.inliers.all():
             # Shots from a rare corner of the workspace can all pass for outliers, one by one.
@@ -229,4 +253,6 @@ class AimModel:
 
 def _example(reading: Reading, seen_offset: Vec | None) -> Example | None:
     aim, touch, outcome = reading.aim, reading.touch, reading.outcome
-    return Example(aim, touch, outcome, seen_offset) if aim and touch and outcome else None
+    if not (aim and touch and outcome):
+        return None
+    return Example(aim, touch, outcome, seen_offset, slip_m=reading.slip_m)

@@ -119,6 +119,7 @@ class Reading:
     touch: TouchReading | None
     outcome: Outcome | None
     aim: Aim | None = None
+    slip_m: Vec = (0.0, 0.0)
 
 
 def read_shot(theory: Theory, noise_m: float, strike: Strike | None, track: Track) -> Reading:
@@ -136,7 +137,7 @@ def read_shot(theory: Theory, noise_m: float, strike: Strike | None, track: Trac
     plan = replace(theory, placement=strike.placement or theory.placement).plan(strike)
     touch = _touch(hit, strike.puck.spin, plan, track, lag_s, noise_m)
     outcome = _outcome(theory, surveyed, hit.after, strike.aim.lane)
-    return Reading(surveyed, placed, touch, outcome, strike.aim)
+    return Reading(surveyed, placed, touch, outcome, strike.aim, strike.slip_m)
 
 
 def read_placement(guess: Placement, noise_m: float, track: Track) -> PlacementReading | None:

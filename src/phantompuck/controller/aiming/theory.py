@@ -23,6 +23,8 @@ class Theory:
     placement: Placement
     field: Box
     """Where the puck's centre can be. Its far side is the goal line."""
+    is_coupled: bool = False
+    """Whether the belts drive x + y and x - y, as on an H-bot, rather than x and y."""
 
     @classmethod
     def nominal(cls, spec: RigSpec) -> "Theory":
@@ -30,7 +32,11 @@ class Theory:
         contact = Contact(
             physics.paddle_restitution, physics.paddle_friction, radius, spec.need_paddle().radius_m
         )
-        return cls(TableModel.nominal(spec), contact, Placement(), spec.table.surface.inset(radius))
+        field, is_coupled = (
+            spec.table.surface.inset(radius),
+            bool(spec.drive and spec.drive.coupled),
+        )
+        return cls(TableModel.nominal(spec), contact, Placement(), field, is_coupled)
 
     def error(self, aim: Aim, y: float, rails: tuple[Rail, ...]) -> float:
         """How far from its target a puck is that came by `rails` to the goal line at `y`.
@@ -41,24 +47,19 @@ class Theory:
         error = self.unfold(y, rails) - self.unfold(aim.target_y, aim.lane.sides)
         return -error if aim.lane.is_backward else error
 
-    def predict(self, aim: Aim, puck: PuckState, angle: float, skew: float = 0.0) -> float | None:
-        """The `error` of a stroke at this angle, or `None` if the puck would never arrive.
-
-        The paddle moves at `skew` radians to the line of centres.
-        """
-        leaving = self.contact.deflect(puck, angle, stroke(aim.speed, angle + skew))
+    def predict(self, aim: Aim, puck: PuckState, angle: float) -> float | None:
+        """The `error` of a stroke at this angle, or `None` if the puck would never arrive."""
+        leaving = self.contact.deflect(puck, angle, stroke(aim.speed, aim.heading_at(angle)))
         if (leaving.vx < 0) != aim.lane.is_backward:
             return None
         arrival = reach(self.table, leaving, self.field.high[0])
         return self.error(aim, arrival.state.y, arrival.rails) if arrival else None
 
-    def solve(
-        self, aim: Aim, puck: PuckState, angle: float, skew: float = 0.0
-    ) -> tuple[float, float] | None:
+    def solve(self, aim: Aim, puck: PuckState, angle: float) -> tuple[float, float] | None:
         """From a first guess: the angle that hits, and the error's slope there in m/rad."""
         for _ in range(_MAX_ROUNDS):
-            error = self.predict(aim, puck, angle, skew)
-            beside = self.predict(aim, puck, angle + _STEP_RAD, skew)
+            error = self.predict(aim, puck, angle)
+            beside = self.predict(aim, puck, angle + _STEP_RAD)
             if error is None or beside is None or beside <= error:
                 # Rails take pace off the puck, so a guess from mirrors may be too steep to arrive.
                 angle -= math.copysign(_MAX_TURN_RAD / 2, math.tan(angle))
@@ -82,7 +83,7 @@ class Theory:
         back_x, back_y = stroke(self.contact.reach, strike.angle)
         position = puck.x - back_x - offset[0], puck.y - back_y - offset[1]
         return Plan(
-            position, stroke(strike.aim.speed, strike.angle), puck.time - self.placement.lag_s
+            position, stroke(strike.aim.speed, strike.heading), puck.time - self.placement.lag_s
         )
 
     def summary(self) -> dict[str, float]:
@@ -125,5 +126,5 @@ class Theory:
 
 
 def stroke(speed: float, angle: float) -> Vec:
-    """The paddle's velocity: it drives through the puck's centre."""
+    """The velocity of a paddle that moves in the direction `angle`."""
     return speed * math.cos(angle), speed * math.sin(angle)

@@ -94,11 +94,26 @@ class Phantoms(NamedTuple):
     numbers: Array
 
 
+class Jump(NamedTuple):
+    """A change of the weights whose time and direction are known, but not its size."""
+
+    first: int
+    """The number of the first shot after it."""
+    direction: Array
+    """The change that is one standard deviation."""
+
+
 class BasisLikelihood(Likelihood):
-    def __init__(self, basis: Basis, phantoms: Phantoms, changes: tuple[int, ...]) -> None:
+    def __init__(
+        self, basis: Basis, phantoms: Phantoms, changes: tuple[int, ...], jumps: Sequence[Jump] = ()
+    ) -> None:
         functions, numbers = phantoms.functions, phantoms.numbers
         super().__init__(numbers, phantoms.errors, changes)
-        self._basis, self._phantoms = basis, phantoms
+        self._basis, self._phantoms, self._jumps = basis, phantoms, jumps
+        self._directions = np.reshape([each.direction for each in jumps], (-1, functions.shape[1]))
+        is_after = numbers[:, None] >= np.array([each.first for each in jumps])
+        self._jumped = functions @ self._directions.T * is_after
+        """What each jump adds to each shot's departure."""
         self.prior_mean, log_sds = basis.prior(len(self.changes))
         self.prior_precision = np.diag(log_sds**-2.0)
         self._sets = np.arange(_DRIFTS, len(log_sds)).reshape(1 + len(self.changes), -1)
@@ -120,7 +135,7 @@ class BasisLikelihood(Likelihood):
         """For each column, the index of its hyperparameter."""
 
     def with_changes(self, changes: tuple[int, ...]) -> Self:
-        return type(self)(self._basis, self._phantoms, changes)
+        return type(self)(self._basis, self._phantoms, changes, self._jumps)
 
     def resumed(self, earlier: Tuning) -> Array:
         """A change point that has moved, expired or gone hands its amplitudes to the nearest."""
@@ -141,7 +156,7 @@ class BasisLikelihood(Likelihood):
 
     def covariance(self, hyperparameters: Array) -> Array:
         scaled = self._scaled(hyperparameters)
-        return scaled @ scaled.T
+        return np.asarray(scaled @ scaled.T + self._jumped @ self._jumped.T)
 
     def sensitivities(self, fit: Fit[Self]) -> tuple[Array, Array]:
         scaled, noises = self._scaled(fit.position), self._sets[:, -1]
@@ -168,10 +183,11 @@ class BasisLikelihood(Likelihood):
         # Today's weights are the sum of all sets. A shot saw only the sets that came before it.
         variances = np.exp(2 * fit.position[self._sets[:, self._basis.group_of]])
         shared = self._phantoms.functions * (self._after.T @ variances)
+        shared += self._jumped @ self._directions
         gains = invert(fit.covariance, *fit.weighted_noise())[0] @ shared
-        covariance = np.diag(variances.sum(axis=0)) - shared.T @ gains
+        prior = np.diag(variances.sum(axis=0)) + self._directions.T @ self._directions
         noise = float(self._noises(fit.position)[:, -1].sum())
-        return Weights(fit.phantoms @ gains, covariance, noise**0.5)
+        return Weights(fit.phantoms @ gains, prior - shared.T @ gains, noise**0.5)
 
     def _noises(self, hyperparameters: Array) -> Array:
         return np.asarray(np.exp(2 * hyperparameters[self._sets[:, -1:]]) * self._after)

@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from phantompuck.controller.aiming import Aim, Strike
@@ -18,6 +19,8 @@ SOFTER = (0.8, 0.7, 0.6)  # tried one on top of the other, down to a third of th
 SOFTEST_M_S = 0.15  # a slower stroke does not get a resting puck across the table
 ROOM_SHARE = 0.95  # of the speed that there is room for: the solved angle will differ a little
 ON_LINE_RAD = 0.15  # a contact further round the puck than this is not the planned one
+TAKE_UP = 2.0  # a belt travels so many times its play in a run-up, so no correction reverses it
+MOST_TURN_RAD = 0.35  # a stroke that is turned by this much loses 6% of its push
 
 
 class Stroke(NamedTuple):
@@ -66,8 +69,26 @@ def _heading(velocity: complex, way: complex, speed: float, gain: float) -> comp
 
 def solve(world: WorldModel, rough: Strike) -> Stroke | None:
     """The stroke for a rough strike, aimed by the learned strategy, if a rollout confirms it."""
-    move = _aimed(world, rough)
-    return Stroke(move, _redo, _works) if move and _works(world, move) else None
+    moves = [move := _aimed(world, rough)]
+    if move and (heading := _taut_heading(world, move.plan)) is not None:
+        moves.insert(0, _aimed(world, replace(rough, aim=replace(rough.aim, heading=heading))))
+    return next((Stroke(m, _redo, _works) for m in moves if m and _works(world, m)), None)
+
+
+def _taut_heading(world: WorldModel, stroke: Plan) -> float | None:
+    """The nearest direction in which each belt takes up its play, if `stroke`'s is not one.
+
+    A belt that hardly moves leaves the paddle wherever its last small moves put it. One that pulls
+    steadily leaves it in the same place every time, and the phantoms can cancel that.
+    """
+    if not (play_m := world.situation.orders.play_m):
+        return None
+    run_up_m = math.dist(world.limits.run_up(stroke)[0], stroke.position)
+    least = min(TAKE_UP * play_m / max(run_up_m, play_m), MOST_TURN_RAD)
+    heading = cmath.phase(complex(*stroke.velocity))
+    # A belt rests while the paddle moves along an axis or, on a coupled drive, along a diagonal.
+    from_rest = math.remainder(heading - world.theory.is_coupled * math.pi / 4, math.pi / 2)
+    return heading - from_rest + math.copysign(least, from_rest) if abs(from_rest) < least else None
 
 
 def under_way_at(world: WorldModel, stroke: Plan) -> float:
@@ -95,6 +116,7 @@ def _redo(world: WorldModel, move: Move) -> Move | None:
 
 
 def _works(world: WorldModel, move: Move) -> bool:
-    result, heading = rollout(world, move.plan), complex(*move.plan.velocity)
-    on_line = result.contact and abs(cmath.phase(result.contact.normal / heading)) < ON_LINE_RAD
+    assert move.strike
+    result, line = rollout(world, move.plan), cmath.rect(1.0, move.strike.angle)
+    on_line = result.contact and abs(cmath.phase(result.contact.normal / line)) < ON_LINE_RAD
     return bool(on_line) and result.touches_at(move.plan.time, COARSE_STEP_S)
