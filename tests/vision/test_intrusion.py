@@ -9,6 +9,7 @@ import pytest
 from phantompuck.core.frame import Frame
 from phantompuck.sim.render import Arm, Beam, Gantry, PassingShadow, Style
 from phantompuck.vision import load_calibration, save_calibration
+from phantompuck.vision.intrusion import IntrusionDetector, Pose
 from phantompuck.vision.pipeline import Pipeline
 from tests.vision.studio import HOME, SPEC, Studio, line
 
@@ -107,6 +108,32 @@ def test_the_robot_may_be_parked_by_the_centre_line_in_the_snapshot(seed):
     assert not any(pauses(pipeline, studio, paddle=paddle) for paddle in path)
 
 
+def test_before_the_tour_a_loose_cable_may_lie_across_the_end_rail():
+    drawn = Style.from_seed(2006)
+    studio = Studio(SIZE, gantry=drawn.gantry, rails=drawn.rails, floor=drawn.floor)
+    pipeline = Pipeline(SPEC, studio.calibration())
+    path = line((0.27, 0.46), (0.22, 0.46), 12)
+    assert not any(pauses(pipeline, studio, paddle=paddle) for paddle in path)
+
+
+def test_black_pucks_may_touch_but_a_black_glove_does_not_pass_for_them():
+    studio, spare, beside = Studio(SIZE, puck=BLACK), (0.3, 0.4), (0.34, 0.44)
+    calibration = studio.calibration()
+    discs = calibration.puck_tracker(SPEC), calibration.marker_tracker(SPEC)
+    detector = IntrusionDetector(SPEC, calibration, *(each.appearance for each in discs))
+    robot = Pose(calibration.parked[1], 0.0, is_seen=True)
+
+    def intrudes(**scene):
+        """With the tracker seeing no puck."""
+        return [detector.detect(studio.frame(**scene), robot, None) for _ in range(2)][-1]
+
+    assert not intrudes(spares=[spare])
+    assert not intrudes(spares=[spare, beside])
+    assert intrudes(spares=[spare], hand=beside, arm=Arm(BLACK, WHITE))
+    assert not intrudes()
+    assert intrudes(spares=[spare, beside])  # of their shape, but it came from nowhere
+
+
 @pytest.mark.parametrize("penumbra_m", [0.005, 0.08])
 def test_a_deep_shadow_that_passes_is_no_intrusion(toured, penumbra_m):
     shadow = PassingShadow(0.4, 0.15, penumbra_m, heading_rad=1.0, period_s=1.5)
@@ -125,6 +152,21 @@ def test_the_shadow_of_an_owner_who_watched_the_calibration_may_go(in_snapshot):
     pipeline = Pipeline(SPEC, calibration)
     assert not any(pauses(pipeline, lit, paddle=paddle) for paddle in TOURED)
     assert pauses(pipeline, lit, hand=(0.12, 0.08))
+
+
+def test_a_shadow_that_daylight_tints_blue_is_no_intrusion(toured):
+    studio, pipeline = Studio(SIZE, gantry=GANTRY), Pipeline(SPEC, toured)
+    for frame in studio.frame(), studio.frame():
+        frame.image[:90, :140] = frame.image[:90, :140] * (0.69, 0.62, 0.56)
+        assert not pipeline.process(frame).intrusion
+
+
+def test_a_grey_arm_is_seen_on_a_rail_that_differs_from_the_table_only_in_hue():
+    studio = Studio(SIZE, rails=(190, 222, 190), floor=(190, 222, 190))
+    pipeline = Pipeline(SPEC, tour(studio, studio.calibration(), rows=(0.27, 0.33)))
+    arm = Arm((140, 150, 140), (140, 150, 140), heading_rad=-math.pi / 2)
+    assert not pauses(pipeline, studio)
+    assert pauses(pipeline, studio, hand=(0.41, 0.06), arm=arm)
 
 
 def test_a_hard_shadow_that_ends_at_a_rail_and_matches_it_is_no_intrusion():

@@ -75,14 +75,14 @@ _ALIKE = np.rint(NOISE + PER_LOG * np.array([0.15, 0.06, 0.04])).astype(np.int32
 _SLACK = np.rint(NOISE + PER_LOG * np.array([0, 0.05, 0.03])).astype(np.int32)
 # The light in a shadow comes from elsewhere. So the deeper a shadow is, the more it may be tinted:
 # most towards blue, by daylight, and little towards green or magenta.
-_BLUER, _WARMER, _GREENER = 0.15, 0.08, 0.04
+_BLUER, _WARMER, _GREENER = 0.28, 0.08, 0.04
 _EXCESS = ((np.arange(256) - 0.3 * PER_LOG).clip(0) / 3).astype(np.int32)
 """For each distance in hue, the slack that it earns. Cameras do not keep the ratios of a vivid
 colour, and compression spreads it over its edges. Skin is not so vivid."""
 _KEPT_SHARE = 0.4
 """An edge is hidden if less than this share of its contrast is left."""
-_MIN_CONTRAST = np.rint(0.1 * PER_LOG + 4 * NOISE[:, BRIGHTNESS]).astype(np.int32)
-"""For each level of brightness, the least step that noise and compression cannot remove."""
+_MIN_CONTRAST = np.rint(PER_LOG * np.array([0.1, 0, 0]) + NOISE * (4, 1.2, 1.2)).astype(np.int32)
+"""For each brightness and each feature, the least step that noise and compression cannot remove."""
 _EDGE_CELLS, _EDGE_SEARCH_CELLS = 0.75, 1.5
 """How far from a cell's centre its edge is measured, and looked for when the picture may shake."""
 _FOLDS = 0.2 * PER_LOG
@@ -102,9 +102,12 @@ _BESIDE = 5
 
 @compiled(NOTHING(MASK, COLOURS, types.uint32[::1], MASK))
 def _read_features(features: Array, colours: Array, pixels: Array, logs: Array) -> None:
+    # A new picture is not in the processor's cache. So short a loop fetches many pixels at once.
+    for cell in range(len(pixels)):
+        features[cell, 1] = colours[pixels[cell], 1]
     for cell in range(len(pixels)):
         pixel = pixels[cell]
-        blue, green = logs[0, colours[pixel, 0]], logs[1, colours[pixel, 1]]
+        blue, green = logs[0, colours[pixel, 0]], logs[1, features[cell, 1]]
         red = logs[2, colours[pixel, 2]]
         features[cell, BRIGHTNESS] = _THIRDS[blue + green + red]
         features[cell, WARMTH] = _HUES[2 * red + (510 - 2 * blue)]
@@ -367,6 +370,21 @@ def _is_on_a_cable(features: Array, row: int, column: int) -> bool:
     return False
 
 
+@compiled(BOOL(CELLS, INT, INT, INT))
+def _is_displaced(features: Array, row: int, column: int, axis: int) -> bool:
+    """Whether the lit side of an edge begins a little further on, as when a dark cable lies along
+    a dark rail."""
+    (rows, columns, _), lit = (
+        features.shape,
+        features[row, column, BRIGHTNESS] + DEEPEST_SHADOW // 2,
+    )
+    for step in range(-_CABLE_CELLS, _CABLE_CELLS + 1):
+        r, c = row + step * (1 - axis), column + step * axis
+        if 0 <= r < rows and 0 <= c < columns and features[r, c, BRIGHTNESS] > lit:
+            return True
+    return False
+
+
 @compiled(BOOL(MASK, INT, INT, INT))
 def _is_long_shadow(labels: Array, row: int, column: int, axis: int) -> bool:
     """Whether the shade on one side of an edge goes on along it for further than an arm is wide.
@@ -385,6 +403,40 @@ def _is_long_shadow(labels: Array, row: int, column: int, axis: int) -> bool:
     return False
 
 
+@compiled(REAL(CELLS, INT, INT, INT, INT))
+def _step(cells: Array, channel: int, row: int, column: int, axis: int) -> float:
+    """How much a channel differs between the two cells on each side of a cell, along an axis."""
+    total = 0.0
+    for step in -2, -1, 1, 2:
+        r = min(max(row + step * (1 - axis), 0), len(cells) - 1)
+        c = min(max(column + step * axis, 0), cells.shape[1] - 1)
+        total += math.copysign(cells[r, c, channel] / 2, step)
+    return abs(total)
+
+
+@compiled(BOOL(CELLS, VIEWS, LIST, INT, INT, INT, INT, REAL))
+def _is_hue_hidden(
+    features: Array,
+    views: Array,
+    around: Array,
+    row: int,
+    column: int,
+    axis: int,
+    hue: int,
+    least: float,
+) -> bool:
+    """Whether less than `least` is left of a step in `hue` that all the views `around` show."""
+    count = 0
+    for index in around:
+        count += _step(views[index], hue, row, column, axis) >= 1.5 * least
+    return (
+        count == len(around) > 0
+        and _step(features, hue, row, column, axis) < least
+        # The tint of a shadow that ends here may cancel the step.
+        and _step(features, BRIGHTNESS, row, column, axis) < _FOLDS
+    )
+
+
 @compiled(INT(MASK, TABLE, IMAGE, FRAMES, MASK, CELLS, VIEWS, TABLE, LIST))
 def label_table_edges(
     states: Array,
@@ -399,21 +451,26 @@ def label_table_edges(
 ) -> int:
     """Set the state of each of the table's edges whose cells have changed, and count the hidden.
 
-    `edges` has rows of row, column, axis and contrast. `around` lists views that surround the
-    paddle's position closely, if there are such.
+    `edges` has rows of row, column, axis, feature and contrast. `around` lists views that
+    surround the paddle's position closely, if there are such.
     """
     hidden, last = 0, len(labels) - 1  # the centre line is in the last row
     for index in range(len(edges)):
         row, column, axis = edges[index, 0], edges[index, 1], edges[index, 2]
-        dr, dc, contrast = 1 - axis, axis, edges[index, 3]
+        dr, dc, feature, contrast = 1 - axis, axis, edges[index, 3], edges[index, 4]
         before, after = labels[row - dr, column - dc], labels[min(row + dr, last), column + dc]
         lower, higher, here = min(before, after), max(before, after), labels[row, column]
         if min(lower, here) == UNWATCHED or max(higher, here) == UNCHANGED:
             continue
         level = features[row, column, BRIGHTNESS]
-        if contrast < _MIN_CONTRAST[level]:
+        if contrast < _MIN_CONTRAST[level, feature]:
             continue
         least = _KEPT_SHARE * contrast
+        if feature != BRIGHTNESS:
+            if _is_hue_hidden(features, views, around, row, column, axis, feature, least):
+                states[row, column] = EDGE_HIDDEN
+                hidden += 1
+            continue
         if (
             _cell_contrast(features, BRIGHTNESS, row, column, axis) >= least + _SLACK[level, 0]
             or _cell_contrast(features, WARMTH, row, column, axis) > 3 * _ALIKE[level, WARMTH]
@@ -441,6 +498,7 @@ def label_table_edges(
             is_covered
             or _was_covered(_at(features, row, column, 0), views, moves, row, column, axis, least)
             or _is_on_a_cable(features, row, column)  # a loose one may hang anywhere
+            or (len(around) == 0 and _is_displaced(features, row, column, axis))
         ):
             states[row, column] = max(states[row, column], EDGE_COVERED)
         else:

@@ -227,20 +227,26 @@ class DiscDetector:
         place, pixel = at.place(found.dx, found.dy), at.pixel(found.dx, found.dy)
         share, squash = found.share, math.hypot(*found.squash) / found.radius
         blemish = np.abs(rays.cover[FACE] - self._face)
+        in_view = float(blemish.dot(found.agree).sum()) / (share * blemish.size)
         score = (
             ramp(share, _MIN_OUTLINE, _COMPLETE)
             * self._size_score(found.radius, size)
             * ramp(squash, 0.45, 0.15)
             * ramp(rays.strength, MIN_COVER, 0.65)
-            * ramp(float(blemish.dot(found.agree).sum()) / (share * blemish.size), 0.8, 0.2)
+            * ramp(in_view, 0.8, 0.2)
             * self._hue_score(rays, found)
             * self._ground_score(rays, place)
         )
         held, hidden, is_clutter = 0.0, 0.0, False
         if score > MIN_SCORE and share < _TOO_COMPLETE_TO_BE_HELD:
-            # A hand may touch a puck, but its fingers lie over a mallet.
-            fingers = 0.3 + 0.7 * ramp(float(blemish.sum()) / blemish.size, 0.07, 0.19)
-            held = fingers * self._attached(rays, self.grid.silhouette(*place))
+            # A hand may touch a puck, but its fingers lie over a mallet. If they lie over a puck,
+            # the rest of it is plain, having no knob, and it is no larger than usual.
+            fingers = ramp(float(blemish.sum()) / blemish.size, 0.07, 0.19)
+            excess = math.log(found.radius) - self._usual_size
+            mallet = max(ramp(in_view, 0.1, 0.14), ramp(excess, 0.0, 0.05))
+            held = (0.3 + 0.7 * min(fingers, mallet)) * self._attached(
+                rays, self.grid.silhouette(*place)
+            )
             hidden = np.count_nonzero(~found.agree & (rays.lengths < found.radius)) / RAYS
         if score > MIN_SCORE and (window := self.clutter.window(place)):
             likeness = self.likeness(image, window)

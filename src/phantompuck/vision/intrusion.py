@@ -93,7 +93,7 @@ class IntrusionDetector:
         share_of_table = math.pi * math.prod(marker.detector.grid.radii)
         self._marker_cells = share_of_table * table.length_m * table.width_m / cell_m**2
         self._puck_radius_m = spec.puck.radius_m
-        self._patches = Patches(spec, grid, puck.colour, self._background.plain)
+        self._patches = Patches(spec, grid, puck.colour, self._background)
         self._in_picture = grid.in_picture.astype(np.uint8)
 
         self._last: _Picture | None = None
@@ -109,6 +109,7 @@ class IntrusionDetector:
     def detect(self, frame: Frame, robot: Pose, puck: tuple[Vec, Vec] | None) -> bool:
         """Whether there is an intruder. `puck` is the line that the puck may have smeared over."""
         self._last = picture = _Picture(frame, robot, self._in_picture.copy())
+        self._patches.next_picture(puck and puck[1])
         if puck:
             self.grid.erase(picture.watched, *puck, 1.3 * self._puck_radius_m)
         if (size := self._intruder_size(picture, self.exposure)) >= 1:
