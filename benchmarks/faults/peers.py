@@ -9,7 +9,7 @@ from phantompuck.controller.aiming.model import AimModel
 from phantompuck.controller.diagnosis import residuals
 from phantompuck.controller.diagnosis.fault_log import NO_WARM_UP, SURPRISE_SDS, Entry
 from phantompuck.controller.diagnosis.isolator import FALSE_ALARMS_PER_SHOT
-from phantompuck.controller.diagnosis.mechanism import TERMS, reopened
+from phantompuck.controller.diagnosis.mechanism import TERMS, reopened, sure_play_m
 from phantompuck.controller.diagnosis.repair import Held, Model, repaired
 from phantompuck.controller.diagnosis.theory import RigTheory
 from phantompuck.controller.orders import Orders
@@ -38,7 +38,8 @@ class NeverRevise:
 
     @property
     def orders(self) -> Orders:
-        return Orders(correction=self.model.correction, slip=self.model.slip)
+        model = self.model
+        return Orders(model.correction, model.slip, play_m=sure_play_m(model.baseline))
 
     def learn(self, shot) -> Update:
         self.shots += 1
