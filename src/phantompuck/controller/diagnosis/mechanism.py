@@ -121,7 +121,7 @@ def measure(spec: RigSpec, track: Track, near: Placement, baseline: Baseline, sh
     designs[1:, _PLAY] = range(len(terms), len(columns))
     normal = normal[:, designs[:, :, None], designs[:, None, :]]
 
-    known = {name: usual(baseline, name, shot) for name in _LINEAR}
+    known = {name: usual(baseline, name, shot) for name in (*_LINEAR, "rattle")}
     found = _estimates(normal, log_scale, near, known)
     if travel[-1] <= 2 * _RATTLE_TRAVEL_M:
         del found["rattle"]
@@ -159,14 +159,17 @@ def _estimates(
     for name in _SHAPE:
         hold(name, known[name] or Sample(0.0, _NEW_SHAPE_SD))
     evidence = np.array([_evidence(normal, centre, each) for each in (widths, free)])
-    evidence += log_scale[:, None]
+    # A loose paddle may keep still on its mount for a whole track, and is no better placed for it.
+    is_possible = _RATTLES + _RATTLES[1] > _at_least(known["rattle"])
+    scale = np.where(is_possible, log_scale, -np.inf)
+    evidence += scale[:, None]
     is_reshaped, size, friction = np.unravel_index(evidence.argmax(), evidence.shape)
     normal, widths = normal[:, friction], free.copy() if is_reshaped else widths
     found = solved(widths)
     if (measured := found["play"])[0] > play + measured[1]:
         # With more play than usual, the carriage's place in it is less certain too.
         widths[unknown] = free[unknown] = measured[0]
-        size = (_evidence(normal, centre, widths) + log_scale).argmax()
+        size = (_evidence(normal, centre, widths) + scale).argmax()
         found = solved(widths) | {"play": measured}
     shape = {name: each for name, each in solved(free).items() if name in _SHAPE}
 
@@ -238,8 +241,14 @@ def usual(baseline: Baseline, name: str, shot: int) -> Sample | None:
 
 def sure_play_m(baseline: Baseline) -> float:
     """The belts' usual play, less two standard deviations; or zero."""
-    play = usual(baseline, "play", 0)
-    return max(play.value - _MOVED_SDS * play.sd, 0.0) if play else 0.0
+    return _at_least(usual(baseline, "play", 0))
+
+
+def sure_rattle_m(noise_m: float, baseline: Baseline, samples: Samples) -> float:
+    """The paddle's random displacement along each axis: the usual one, or else this track's."""
+    rattle = max(_at_least(usual(baseline, "rattle", 0)), _at_least(samples.get("rattle")))
+    is_loose = rattle > (TERMS["rattle"].wear or 0.0)
+    return noise_m * math.sqrt(np.interp(rattle, _RATTLES, _RATTLE_VARIANCES)) * is_loose
 
 
 def shifts(baseline: Baseline, samples: Samples) -> dict[str, Sample]:
@@ -280,6 +289,10 @@ def learned(baseline: Baseline, samples: Samples) -> Baseline:
 
 def reopened(baseline: Baseline, fits: Collection[str]) -> Baseline:
     return {**baseline, **{name: () for name, term in TERMS.items() if term.fit in fits}}
+
+
+def _at_least(sample: Sample | None) -> float:
+    return max(sample.value - _MOVED_SDS * sample.sd, 0.0) if sample else 0.0
 
 
 def _line(samples: tuple[Sample, ...], shot: int, slope_sd: float) -> tuple[Sample, Sample]:

@@ -1,6 +1,7 @@
 """The model that diagnosis repairs, the shots held back from it, and each repair and its undo."""
 
 import cmath
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -83,11 +84,17 @@ class Model:
         reading = read_shot(self.aim.theory, noise_m, shot.strike, track)
         spec, near = self.aim.spec, reading.placement and reading.placement.placement
         samples = mechanism.measure(spec, track, near, self.baseline, number) if near else {}
+        if touch := reading.touch:
+            # The aim must not take the scatter of a loose paddle for something to learn.
+            sd = math.hypot(
+                touch.place_sd, mechanism.sure_rattle_m(noise_m, self.baseline, samples)
+            )
+            reading = replace(reading, touch=replace(touch, place_sd=sd))
         scores = self.aim.score(reading)
         is_well_seen = not residuals.is_glitch(reading.survey)
         if is_well_seen and scores.gap is not None and scores.turn is not None:
-            touch = mechanism.of_touch(scores.gap, scores.turn, self.baseline, number)
-            samples = {**samples, **touch}
+            scatter = mechanism.of_touch(scores.gap, scores.turn, self.baseline, number)
+            samples = {**samples, **scatter}
         return Measured(replace(shot, track=track), reading, samples, scores)
 
     def without(self, case: Case) -> "Model":
