@@ -213,6 +213,15 @@ def test_one_plain_failure_is_tried_again_and_hard_if_it_was_unusually_fast():
     assert bench.experiments[0].pace == probes.SOFT, "it has failed at every speed so far"
 
 
+def test_hard_banks_go_on_until_one_is_as_fast_as_the_bounce_that_failed():
+    bench, fast = Bench(), frozenset(["faster_than(2.0)"])
+    for error, speed in (-0.22, fast), (0.0, frozenset()), (0.0, frozenset()):
+        bench.log, _ = record(bench.log, bench.theory, [Check(LEFT, error, 0.02, speed)], 1)
+        assert bench.experiments[0] == probes.Probe(Lane.LEFT, probes.HARD)
+    bench.log, _ = record(bench.log, bench.theory, [Check(LEFT, 0.0, 0.02, fast)], 1)
+    assert bench.lane is None
+
+
 def test_every_state_of_a_case_is_in_the_table():
     assert {new for row in TRANSITIONS.values() for new in row.values()} <= set(TRANSITIONS)
 

@@ -73,6 +73,14 @@ def test_a_flaw_of_one_axis_is_named_once_and_never_as_mended(resume, error, cau
     assert [revision.cause for revision in drilling.play(25).revisions] == [cause]
 
 
+def test_the_touches_of_a_loose_paddle_count_for_less(resume):
+    drilling = resume()
+    drilling.simulation.inject("loose-paddle", 0.005)
+    drilling.play(10)
+    sds = [example.touch.place_sd for example in drilling.learner.model.aim.experience.examples]
+    assert min(sds[-3:]) > 0.001 > 1.5 * statistics.median(sds)
+
+
 def test_a_gross_flaw_is_named_even_if_it_is_there_from_the_first_shot():
     drilling = Drilling(SPEC, SEED, Learner(SPEC, {}), [], run=0)
     drilling.simulation.inject("wrong-scale", 0.03)

@@ -22,6 +22,8 @@ RETEST_AFTER = 20
 """An exception is waived after so many tracks away from it, to see whether it is mended."""
 RETEST_EVERY = 4
 """In shots. It leaves most of them to play, and does not keep step with the drill's three lanes."""
+REPEAT_WITHIN = 8
+"""In tracks. A fast bounce may need a fast feed too, so one hard shot may not repeat it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,7 @@ def experiments(
     probes = filter(None, (_probe(log, theory, concept, worth[concept]) for concept in ranked))
     # A look takes time, so it waits until a shot has failed to settle the matter.
     is_due = log.calendar[-1:] == (log.time,) and any(t < log.time for t in log.waiting.values())
-    return next(chain(probes, _retests(log, theory)), None), is_due and any(
+    return next(chain(probes, _repeats(log), _retests(log, theory)), None), is_due and any(
         theory.probe(c) == "look" for c in ranked
     )
 
@@ -67,6 +69,17 @@ def _probe(log: FaultLog, theory: RigTheory, concept: Atom, information: float) 
     # Every shot tries the glide, and varied paths place a patch best: only a witness needs one.
     is_witness = information and concept not in log.suspects
     return Probe(Lane.DIRECT) if kind == "glide" and is_witness else None
+
+
+def _repeats(log: FaultLog) -> Iterator[Probe]:
+    """A hard bank off a rail that lately failed at a speed which no trial has reached since."""
+    for lane in Lane.LEFT, Lane.RIGHT:
+        history, reached = log.histories.get(f"bounce({lane})", History()), -1
+        for trial in reversed(history.since(log.time - REPEAT_WITHIN)):
+            speeds = sum(map(is_speed, trial.circumstances))
+            if speeds > reached >= 0 and trial.weight(-history.shift) > CONDITION_COST / 2:
+                yield Probe(lane, HARD)
+            reached = max(reached, speeds)
 
 
 def _retests(log: FaultLog, theory: RigTheory) -> Iterator[Probe]:
