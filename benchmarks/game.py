@@ -36,8 +36,8 @@ from phantompuck.sim.opponent import home_position
 from phantompuck.sim.players import Hobby
 
 PRESETS = ("sim", "sim-small", "sim-large")
-FIRST_SEED = 7000
-"""Also the number of the first person. Development used seeds and people under 1,000."""
+FIRST_SEED = 7100
+"""Also the number of the first person. Development used only lower ones."""
 SEEDS = 4
 GAME_S = 180.0
 """As `phantompuck play` has it."""

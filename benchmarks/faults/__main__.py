@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="one table, to see that it runs")
     parser.add_argument("--tables", type=int, help="for every part, in place of its own number")
     parser.add_argument("--endurance", type=int, metavar="SHOTS", help="one long run instead")
-    parser.add_argument("--first-seed", type=int, default=12000)
+    parser.add_argument("--first-seed", type=int, default=13000)
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()
     if unknown := set(args.parts).difference(PARTS):
