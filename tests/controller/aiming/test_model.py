@@ -69,6 +69,13 @@ def test_touches_place_a_paddle_that_has_no_marker(drilled):
     assert rms_miss(drilled, taught(drilled, blind).strategy) < 0.02
 
 
+def test_with_no_step_count_the_camera_times_the_strokes(drilled):
+    blind = [changed(s, paddle_stepped=s.track.paddle_stepped * np.nan) for s in drilled.shots]
+    late = [changed(s, times=s.track.times + 0.008) for s in blind]
+    on_time, behind = (taught(drilled, shots).theory.placement for shots in (blind, late))
+    assert behind.lag_s - on_time.lag_s == pytest.approx(0.008, abs=0.001)
+
+
 def test_it_recovers_from_badly_wrong_physics(drilled):
     wrong = {"paddle_restitution": 0.3, "paddle_friction": 0.3, "rail_restitution": 0.5}
     physics = drilled.spec.physics.model_copy(update=wrong)

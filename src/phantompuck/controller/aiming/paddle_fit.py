@@ -12,7 +12,7 @@ from enum import IntEnum
 import numpy as np
 
 from phantompuck.controller.aiming.contact import OFFSET_SD_M, Contact, Placement, impulse
-from phantompuck.controller.aiming.reading import PlacementReading, TouchReading
+from phantompuck.controller.aiming.reading import UNKNOWN, PlacementReading, TouchReading
 from phantompuck.controller.cap.history import SHARED_ROOM
 from phantompuck.controller.phantom.induction import Array
 from phantompuck.controller.phantom.parameters import Residuals, fit_parameters, linearise
@@ -28,6 +28,7 @@ _PLACEMENT_SCATTER = np.array([0.0006, 0.0006, 0.0002])
 """Of offset x, offset y and lag from shot to shot, with parallax and the stretch of belts."""
 _PLACEMENT_SDS = np.array([OFFSET_SD_M, OFFSET_SD_M, 0.015])  # the lag is within a frame or so
 _MARKER_SDS = np.array([0.0015, 0.001, 0.0003])  # a marker is stuck on by hand
+_TIMING_SD_S = 0.002  # a frame's noise at the speed of a stroke, with the stroke's own scatter
 _CONTACT_SDS = (0.2, 0.02, 0.6)  # these span hard plastic to rubber
 _CHANGE_SDS = (0.05, 0.3)  # from one puck to another; so one odd touch cannot decide the change
 _LEAST_FRICTION = 0.02  # a rig file may say 0, which has no logarithm
@@ -52,11 +53,20 @@ def _mean_placement(readings: Sequence[PlacementReading]) -> tuple[Array, Array]
     return scale * scores, np.minimum(scale * np.sqrt(covariance.diagonal()), _PLACEMENT_SDS)
 
 
+def _timings(touches: Sequence[TouchReading]) -> list[PlacementReading]:
+    """With no step count, the camera still shows the lag, by how late each stroke passes."""
+    return [
+        PlacementReading(Placement(lag_s=each.seen_lag_s), UNKNOWN, _TIMING_SD_S)
+        for each in touches
+        if each.seen_lag_s is not None and not each.pinned
+    ]
+
+
 class PaddleFit:
     def __init__(
         self, nominal: Contact, seen: Sequence[PlacementReading], touches: Sequence[TouchReading]
     ) -> None:
-        self._nominal, (placement, sds) = nominal, _mean_placement(seen)
+        self._nominal, (placement, sds) = nominal, _mean_placement(seen or _timings(touches))
         friction = np.log(max(nominal.friction, _LEAST_FRICTION))
         self._means = np.array([*placement, nominal.restitution, nominal.fade_s_m, friction, 0, 0])
         self._sds = np.array([*np.hypot(sds, _MARKER_SDS), *_CONTACT_SDS, *_CHANGE_SDS])

@@ -53,6 +53,8 @@ class TouchReading:
     """Where the steps had the paddle at contact, less where it was commanded to be."""
     is_stale: bool = False
     """Whether the puck or the paddle has changed since."""
+    seen_lag_s: float | None = None
+    """With no step count: how long after its plan the camera saw the paddle pass."""
 
     @property
     def kick(self) -> complex:
@@ -180,7 +182,7 @@ def _touch(
     y = arriving.y + share * (leaving.y - arriving.y)
     moving = complex(*plan.velocity)
     commanded = place = complex(*plan.position) + moving * (time - lag_s - plan.time)
-    acceleration = 0j
+    acceleration, seen_lag_s = 0j, None
     if not np.isnan(track.paddle_stepped).any():
         spans = np.array([-_SEEN_SPAN_S, -_VELOCITY_SPAN_S, 0.0, _VELOCITY_SPAN_S, _SEEN_SPAN_S])
         path = np.interp(time - lag_s + spans, track.times, track.paddle_stepped @ _XY)
@@ -191,6 +193,7 @@ def _touch(
         # With no step count, a stroke that was late or slow must not be blamed on the paddle.
         moments = time + _SEEN_SPAN_S * np.array([-1.0, 0.0, 1.0])
         early, middle, late = np.interp(moments, track.times[shown], seen[shown]).tolist()
+        seen_lag_s = lag_s + ((place - middle) / moving).real if moving else None
         place += _beyond_noise(middle - place, noise_m)
         moving += _beyond_noise(
             (late - early) / (2 * _SEEN_SPAN_S) - moving, noise_m / _SEEN_SPAN_S
@@ -205,6 +208,7 @@ def _touch(
         vec(place + moving * lag_s),
         vec(moving),
         tracking_error=vec(place - commanded),
+        seen_lag_s=seen_lag_s,
     )
 
 

@@ -36,13 +36,13 @@ STROKE_SPREADS = (1.0, 0.5, 0.25)
 """The search narrows by these shares, about the best so far."""
 SPREAD_M, SPREAD_S, SPEED_SPREAD = 0.001, 0.003, 0.04
 """Targets vary by a millimetre and by 3 ms of travel, and speeds by 4%."""
-VELOCITY_WEIGHT_S = 0.009
-"""An error of speed spoils the aim as much as the distance that it makes in this time."""
+VELOCITY_WEIGHT_S = 0.015
+"""An error of speed spoils a bank shot as much as the distance that it makes in this time."""
 ALONG_WEIGHT, SIDEWAYS_SPEED_WEIGHT = 0.2, 0.1
 """At contact, these two errors change the puck's direction less than the other two."""
-CONTACT_SD_S = 0.003
+CONTACT_SD_S = 0.0015
 """How well the moment of contact is known."""
-CONTACT_WEIGHT = 30.0
+CONTACT_WEIGHT = 100.0
 OUTSIDE_WEIGHT = 1000.0
 """A command after which the paddle cannot stop inside its travel outweighs any miss."""
 SPEED_MARGIN = 1.1
