@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from phantompuck.controller.aiming.aim import Aim
-from phantompuck.controller.aiming.contact import Placement
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.estimation import PuckState, Rail
 from phantompuck.controller.phantom.basis import Amplitude, Basis
 from phantompuck.controller.phantom.induction import Array
+from phantompuck.core.geometry import Box, Vec
 
 _LEAST_CLOSING_M_S = 0.3  # a gentler contact is a push, and its timing hardly matters
 _USUAL_CLOSING_M_S = 2.0
@@ -56,6 +56,12 @@ class Context(NamedTuple):
     """The turn, in radians, from the displacement that the camera has lately seen."""
 
 
+def _chart(field: Box) -> tuple[float, float, float]:
+    """The origin and the unit of a context's x and y."""
+    (_, low), (length, high) = field.low, field.high
+    return length / 4, (low + high) / 2, (high - low) / 4
+
+
 def context(theory: Theory, aim: Aim, puck: PuckState, angle: float, drift_m: complex) -> Context:
     """For a stroke at the theory's `angle`, by a paddle that seems `drift_m` out of its place."""
     cos, sin, reach, field = math.cos(angle), math.sin(angle), theory.contact.reach, theory.field
@@ -66,14 +72,14 @@ def context(theory: Theory, aim: Aim, puck: PuckState, angle: float, drift_m: co
     slip = ((puck.vy - vy) * cos - (puck.vx - vx) * sin) / closing
     # A paddle that is further forward meets the puck sooner, and so at another point of its path.
     by_x, by_y = slip * cos - sin, slip * sin + cos
-    (_, low), (length, high), sides = field.low, field.high, aim.lane.sides
-    unit, left = (high - low) / 4, sides.count(Rail.LEFT)
+    (origin_x, origin_y, unit), sides = _chart(field), aim.lane.sides
+    left = sides.count(Rail.LEFT)
     return Context(
         1.0,
         by_x,
         by_y,
-        (puck.x - reach * cos - length / 4) / unit,
-        (puck.y - reach * sin - (low + high) / 2) / unit,
+        (puck.x - reach * cos - origin_x) / unit,
+        (puck.y - reach * sin - origin_y) / unit,
         vx,
         vy,
         angle,
@@ -173,16 +179,24 @@ def _as_arrays(functions: list[_Function]) -> tuple[Array, Array, Array]:
 
 _FUNCTIONS = [function for _, each in _GROUPS.values() for function in each]
 _FIRST, _SECOND, (_LINEAR, _SQUARE) = _as_arrays(_FUNCTIONS)
-_OFFSETS = [_FUNCTIONS.index(_Function(axis)) for axis in _AXES]
-_LAGS = [_FUNCTIONS.index(_Function(f"by_{axis}", f"v{axis}")) for axis in "xy"]
+_AFFINE = np.array(
+    [
+        [_FUNCTIONS.index(_Function(axis, by)) for by in ("one", "x", "y", "vx", "vy")]
+        for axis in _AXES
+    ]
+)
 
 
-def undoing(before: Placement, after: Placement, reach: float) -> Array:
-    """Two changes of the weights: one undoes the change of offset, and one that of the lag."""
-    weights = np.zeros((2, len(_FUNCTIONS)))
-    weights[0, _OFFSETS] = np.subtract(after.offset, before.offset)
-    weights[1, _LAGS] = before.lag_s - after.lag_s
-    return weights / reach
+def weights_for(theory: Theory, displacement: Array, about: Vec) -> Array:
+    """The weights that cancel a displacement in x and y (rows): a constant, and per x, y, vx, vy.
+
+    They come as three rows, for its constant part, its place part and its velocity part. The place
+    part is zero at `about`.
+    """
+    (*origin, unit), weights = _chart(theory.field), np.zeros((3, len(_FUNCTIONS)))
+    weights[[0, 1, 1, 2, 2], _AFFINE] = displacement * (1, unit, unit, 1, 1)
+    weights[1, _AFFINE[:, 0]] = displacement[:, 1:3] @ np.subtract(origin, about)
+    return weights / theory.contact.reach
 
 
 def functions(contexts: Array) -> Array:

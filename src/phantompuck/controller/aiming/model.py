@@ -8,12 +8,11 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from phantompuck.controller.aiming.errors import BASIS, functions, undoing
+from phantompuck.controller.aiming.errors import BASIS, functions
 from phantompuck.controller.aiming.explanation import (
     Example,
     Phantom,
@@ -21,13 +20,14 @@ from phantompuck.controller.aiming.explanation import (
     explain,
     next_offset,
 )
+from phantompuck.controller.aiming.jumps import Jumps
 from phantompuck.controller.aiming.paddle_fit import PaddleFit
 from phantompuck.controller.aiming.reading import UNKNOWN, PlacementReading, Reading
 from phantompuck.controller.aiming.strategy import Strategy
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.estimation import FitState, Rail, TableFit
 from phantompuck.controller.estimation.fit import Part
-from phantompuck.controller.phantom.basis import BasisLikelihood, Jump, Phantoms
+from phantompuck.controller.phantom.basis import BasisLikelihood, Phantoms
 from phantompuck.controller.phantom.likelihood import Tuning
 from phantompuck.controller.phantom.search import PROBATION_SHOTS, search
 from phantompuck.core.geometry import Vec, vec
@@ -38,7 +38,6 @@ RECENT_SHOTS, RECENT_PLACEMENTS = 90, 30
 _EARLY_READINGS, _REFIT_GROWTH, _LONGEST_REFIT_PERIOD = 12, 0.4, 8
 """The theory is refitted at each early reading. After those, it is refitted when the later ones
 have grown by this share, or by so many."""
-_REPAIR_DOUBT = 0.5  # the sd of the share of a refitted placement that the phantoms must undo
 _TUNING_PERIOD = 4  # in shots: amplitudes change slowly, except just after a change point
 _RESTART_PERIOD = 8  # a search from scratch costs as much as several shots
 _SLOPE_ERROR = 0.05  # of a large miss: the slope is not the same all the way to the target
@@ -195,21 +194,6 @@ class AimModel:
         example = _example(reading, self._next_offset)
         return explain(self.theory, example) if example else None
 
-    def _jumps(self) -> list[Jump]:
-        """One for each repair that has moved the placement, by a refit or by a slip.
-
-        A repair may take in an error that the phantoms were cancelling already, or it may be
-        mistaken. The shots after it decide how much of it the phantoms must undo.
-        """
-        examples, theory, jumps = self.experience.examples, self.theory, []
-        frames = pairwise((each.pinned_to or theory.placement, each.slip_m) for each in examples)
-        for number, (old, new) in enumerate(frames, self.experience.count - len(examples) + 1):
-            if old != new:
-                before, after = (place.shifted(complex(*slip)) for place, slip in (old, new))
-                directions = _REPAIR_DOUBT * undoing(before, after, theory.contact.reach)
-                jumps += [Jump(number, direction) for direction in directions]
-        return jumps
-
     @cached_property
     def _next_offset(self) -> Vec | None:
         return next_offset(self.experience.placements)
@@ -243,7 +227,8 @@ class AimModel:
         departures, sds, errors, numbers, *contexts = np.array(rows).T
         sds = np.hypot(sds, _SLOPE_ERROR * errors)
         shots = Phantoms(functions(np.transpose(contexts)), departures, sds, errors, numbers)
-        likelihood = BasisLikelihood(BASIS, shots, known.tuning.changes, self._jumps())
+        jumps = Jumps(theory, known.examples, known.count - len(phantoms))
+        likelihood = BasisLikelihood(BASIS, shots, known.tuning.changes, jumps)
         fit = search(likelihood, known.tuning, likelihood.plausible, tune=known.is_tuning_due)
         if known.count % _RESTART_PERIOD == 0 and not fit.inliers.all():
             # Shots from a rare corner of the workspace can all pass for outliers, one by one.
@@ -255,4 +240,4 @@ def _example(reading: Reading, seen_offset: Vec | None) -> Example | None:
     aim, touch, outcome = reading.aim, reading.touch, reading.outcome
     if not (aim and touch and outcome):
         return None
-    return Example(aim, touch, outcome, seen_offset, slip_m=reading.slip_m)
+    return Example(aim, touch, outcome, seen_offset, slip_m=reading.slip_m, moments=reading.moments)

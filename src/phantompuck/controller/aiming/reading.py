@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from phantompuck.controller.aiming import distortion
 from phantompuck.controller.aiming.aim import Aim, Lane, Strike
 from phantompuck.controller.aiming.contact import Contact, Placement
 from phantompuck.controller.aiming.theory import Theory
@@ -122,6 +123,7 @@ class Reading:
     outcome: Outcome | None
     aim: Aim | None = None
     slip_m: Vec = (0.0, 0.0)
+    moments: distortion.Moments = ()
 
 
 def read_shot(theory: Theory, noise_m: float, strike: Strike | None, track: Track) -> Reading:
@@ -139,7 +141,8 @@ def read_shot(theory: Theory, noise_m: float, strike: Strike | None, track: Trac
     plan = replace(theory, placement=strike.placement or theory.placement).plan(strike)
     touch = _touch(hit, strike.puck.spin, plan, track, lag_s, noise_m)
     outcome = _outcome(theory, surveyed, hit.after, strike.aim.lane)
-    return Reading(surveyed, placed, touch, outcome, strike.aim, strike.slip_m)
+    moments = distortion.moments(track, placed.placement, noise_m) if placed else ()
+    return Reading(surveyed, placed, touch, outcome, strike.aim, strike.slip_m, moments)
 
 
 def read_placement(guess: Placement, noise_m: float, track: Track) -> PlacementReading | None:

@@ -6,7 +6,7 @@ of them is learned in few shots. Each change point adds a set of the same functi
 after it, with amplitudes of its own. So a new flaw leaves what was known before it intact.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -105,11 +105,17 @@ class Jump(NamedTuple):
 
 class BasisLikelihood(Likelihood):
     def __init__(
-        self, basis: Basis, phantoms: Phantoms, changes: tuple[int, ...], jumps: Sequence[Jump] = ()
+        self,
+        basis: Basis,
+        phantoms: Phantoms,
+        changes: tuple[int, ...],
+        jumps_at: Callable[[tuple[int, ...]], Sequence[Jump]] = lambda _: (),
     ) -> None:
+        """`jumps_at` gives the jumps that go with a choice of change points."""
         functions, numbers = phantoms.functions, phantoms.numbers
         super().__init__(numbers, phantoms.errors, changes)
-        self._basis, self._phantoms, self._jumps = basis, phantoms, jumps
+        self._basis, self._phantoms, self._jumps_at = basis, phantoms, jumps_at
+        jumps = jumps_at(self.changes)
         self._directions = np.reshape([each.direction for each in jumps], (-1, functions.shape[1]))
         is_after = numbers[:, None] >= np.array([each.first for each in jumps])
         self._jumped = functions @ self._directions.T * is_after
@@ -135,7 +141,7 @@ class BasisLikelihood(Likelihood):
         """For each column, the index of its hyperparameter."""
 
     def with_changes(self, changes: tuple[int, ...]) -> Self:
-        return type(self)(self._basis, self._phantoms, changes, self._jumps)
+        return type(self)(self._basis, self._phantoms, changes, self._jumps_at)
 
     def resumed(self, earlier: Tuning) -> Array:
         """A change point that has moved, expired or gone hands its amplitudes to the nearest."""
