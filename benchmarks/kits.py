@@ -20,7 +20,7 @@ from tests.hal.firmwares import Evo, PerAxis, PiHockey
 from tests.hal.kit_bench import BACKEND, Bench, Terminal, Udp
 
 SHOTS, PLAY_S = 60, 10
-FIRST_SEED = 300
+FIRST_SEED = 2000
 PER_AXIS = 'line = "M{x_mm:04d}{y_mm:04d}"\nline_origin_m = [0.065, 0.065]'
 RIGS = {
     "PiHockey": ("pihockey", PiHockey, Terminal, None),

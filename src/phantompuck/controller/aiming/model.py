@@ -35,7 +35,7 @@ from phantompuck.core.spec import RigSpec
 
 RECENT_SHOTS, RECENT_PLACEMENTS = 90, 30
 """Older ones are forgotten, which bounds the cost of a shot."""
-_EARLY_READINGS, _REFIT_GROWTH, _LONGEST_REFIT_PERIOD = 12, 0.4, 8
+_EARLY_READINGS, _REFIT_GROWTH, _LONGEST_REFIT_PERIOD = 12, 0.5, 16
 """The theory is refitted at each early reading. After those, it is refitted when the later ones
 have grown by this share, or by so many."""
 _TUNING_PERIOD = 4  # in shots: amplitudes change slowly, except just after a change point
@@ -191,8 +191,14 @@ class AimModel:
         return AimModel(self.spec, table.state, experience)
 
     def _explain(self, reading: Reading) -> Phantom | None:
-        example = _example(reading, self._next_offset)
-        return explain(self.theory, example) if example else None
+        """The learner asks about each shot more than once, so the last answer is kept."""
+        phantom: Phantom | None
+        last, phantom = vars(self).get("_last_explained", (None, None))
+        if reading is not last:
+            example = _example(reading, self._next_offset)
+            phantom = explain(self.theory, example) if example else None
+            vars(self)["_last_explained"] = reading, phantom
+        return phantom
 
     @cached_property
     def _next_offset(self) -> Vec | None:

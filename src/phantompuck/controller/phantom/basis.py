@@ -4,6 +4,7 @@ The functions come in groups, and each group has an amplitude. The marginal like
 groups that the shots do not need (automatic relevance determination), so a strategy that needs few
 of them is learned in few shots. Each change point adds a set of the same functions to the shots
 after it, with amplitudes of its own. So a new flaw leaves what was known before it intact.
+A jump adds one combination of the functions, where other evidence suggests that combination.
 """
 
 from collections.abc import Callable, Sequence
