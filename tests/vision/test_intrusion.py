@@ -108,11 +108,16 @@ def test_the_robot_may_be_parked_by_the_centre_line_in_the_snapshot(seed):
     assert not any(pauses(pipeline, studio, paddle=paddle) for paddle in path)
 
 
-def test_before_the_tour_a_loose_cable_may_lie_across_the_end_rail():
-    drawn = Style.from_seed(2006)
+@pytest.mark.parametrize(
+    ("seed", "start"),
+    [(2006, (0.27, 0.46)), (3005, (0.4, 0.465)), (3013, (0.14, 0.2))],
+    ids=["across a pale rail", "along a dark rail", "across a dark rail"],
+)
+def test_a_loose_cable_may_hide_the_edge_of_the_end_rail(seed, start):
+    drawn = Style.from_seed(seed)
     studio = Studio(SIZE, gantry=drawn.gantry, rails=drawn.rails, floor=drawn.floor)
     pipeline = Pipeline(SPEC, studio.calibration())
-    path = line((0.27, 0.46), (0.22, 0.46), 12)
+    path = line(start, (start[0] - 0.05, start[1]), 12)
     assert not any(pauses(pipeline, studio, paddle=paddle) for paddle in path)
 
 

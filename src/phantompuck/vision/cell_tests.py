@@ -354,7 +354,7 @@ def _was_covered(
 
 
 @compiled(BOOL(CELLS, INT, INT))
-def _is_on_a_cable(features: Array, row: int, column: int) -> bool:
+def _is_in_a_dark_strip(features: Array, row: int, column: int) -> bool:
     """Whether a cell is in a dark strip that is narrower than a wrist, in any direction."""
     (rows, columns, _), lit = features.shape, features[row, column, BRIGHTNESS] + _SHEEN
     for dr, dc in (0, 1), (1, 0), (1, 1), (1, -1):
@@ -370,18 +370,27 @@ def _is_on_a_cable(features: Array, row: int, column: int) -> bool:
     return False
 
 
-@compiled(BOOL(CELLS, INT, INT, INT))
-def _is_displaced(features: Array, row: int, column: int, axis: int) -> bool:
-    """Whether the lit side of an edge begins a little further on, as when a dark cable lies along
-    a dark rail."""
-    (rows, columns, _), lit = (
-        features.shape,
-        features[row, column, BRIGHTNESS] + DEEPEST_SHADOW // 2,
-    )
-    for step in range(-_CABLE_CELLS, _CABLE_CELLS + 1):
-        r, c = row + step * (1 - axis), column + step * axis
-        if 0 <= r < rows and 0 <= c < columns and features[r, c, BRIGHTNESS] > lit:
-            return True
+@compiled(BOOL(CELLS, INT, INT, INT, BOOL))
+def _is_under_a_cable(features: Array, row: int, column: int, axis: int, is_exact: bool) -> bool:
+    """Whether a loose cable, which may hang anywhere, could be what hides an edge.
+
+    On a dark rail a cable has no outline, so it is looked for on either side. One that runs along
+    the rail only moves the edge a little, as does the side of an arm. So that counts only if the
+    robot's look is not known exactly.
+    """
+    rows, columns, _ = features.shape
+    lit = features[row, column, BRIGHTNESS] + DEEPEST_SHADOW // 2
+    for way in -1, 1:
+        for step in range(0, way * (_CABLE_CELLS + 1), way):
+            r, c = row + step * (1 - axis), column + step * axis
+            if not (0 <= r < rows and 0 <= c < columns):
+                break
+            if features[r, c, BRIGHTNESS] > lit:
+                if is_exact:
+                    break
+                return True
+            if _is_in_a_dark_strip(features, r, c):
+                return True
     return False
 
 
@@ -497,8 +506,7 @@ def label_table_edges(
         if (
             is_covered
             or _was_covered(_at(features, row, column, 0), views, moves, row, column, axis, least)
-            or _is_on_a_cable(features, row, column)  # a loose one may hang anywhere
-            or (len(around) == 0 and _is_displaced(features, row, column, axis))
+            or _is_under_a_cable(features, row, column, axis, len(around) > 0)
         ):
             states[row, column] = max(states[row, column], EDGE_COVERED)
         else:
