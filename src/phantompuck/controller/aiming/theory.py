@@ -32,10 +32,8 @@ class Theory:
         contact = Contact(
             physics.paddle_restitution, physics.paddle_friction, radius, spec.need_paddle().radius_m
         )
-        field, is_coupled = (
-            spec.table.surface.inset(radius),
-            bool(spec.drive and spec.drive.coupled),
-        )
+        field = spec.table.surface.inset(radius)
+        is_coupled = bool(spec.drive and spec.drive.coupled)
         return cls(TableModel.nominal(spec), contact, Placement(), field, is_coupled)
 
     def error(self, aim: Aim, y: float, rails: tuple[Rail, ...]) -> float:
