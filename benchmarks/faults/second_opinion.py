@@ -21,6 +21,7 @@ FLAWS = {
     "steps per metre 3% off": "wrong-scale",
     "the same, on the cross axis alone": "cross-scale",
     "the cross axis 3% out of square": "out-of-square",
+    "the cross axis 8 ms late": "slow-motor",
     "a creep of 0.2 mm a shot": "creep",
     "a paddle loose by 4 mm, with its marker": "loose-paddle",
     "the same, with the marker on the carriage": "loose-paddle",
@@ -51,6 +52,8 @@ class FlawedMotors(mujoco_table.Motors):
             self.position += 0.03j * (self.count - self._sides[0]).imag
         elif self.flaw == "out-of-square":
             self.position += 0.03 * (self.count - self._sides[0]).imag
+        elif self.flaw == "slow-motor":
+            self.position -= 0.008j * self.velocity.imag
         elif self.flaw == "creep":
             self.position += cmath.rect(0.0002 * self.shots, 1.0)
         elif self.flaw == "loose-paddle":

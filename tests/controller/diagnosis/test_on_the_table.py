@@ -5,6 +5,7 @@ import re
 import statistics
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from phantompuck.controller.diagnosis import repair
@@ -57,7 +58,11 @@ def test_a_flaw_of_the_mechanism_is_named_once(resume, cause, size):
 
 @pytest.mark.parametrize(
     ("error", "cause"),
-    [(((0, 0), (0.04, 0)), "out-of-square"), (((0, 0), (0, 0.04)), "wrong-scale")],
+    [
+        (lambda travel, _: travel @ ((0, 0), (0.04, 0)), "out-of-square"),
+        (lambda travel, _: travel @ ((0, 0), (0, 0.04)), "wrong-scale"),
+        (lambda _, velocity: velocity @ ((1, 1), (1, 1)) * -0.004, "slow-motor"),
+    ],
 )
 def test_a_flaw_of_one_axis_is_named_once_and_never_as_mended(resume, error, cause):
     drilling = resume()
@@ -66,11 +71,11 @@ def test_a_flaw_of_one_axis_is_named_once_and_never_as_mended(resume, error, cau
 
     def miscounted(shot):
         steps = shot.track.paddle_stepped
-        track = replace(shot.track, paddle_stepped=steps - (steps - home) @ error)
-        return learn(replace(shot, track=track))
+        gap = error(steps - home, np.gradient(steps, shot.track.times, axis=0))
+        return learn(replace(shot, track=replace(shot.track, paddle_stepped=steps - gap)))
 
     learner.learn = miscounted
-    assert [revision.cause for revision in drilling.play(25).revisions] == [cause]
+    assert [revision.cause for revision in drilling.play(20).revisions] == [cause]
 
 
 def test_the_touches_of_a_loose_paddle_count_for_less(resume):

@@ -24,7 +24,7 @@ WARM_UP_TRACKS, WARM_UP_HOLDS = 6, 3
 twice and the concept has held so many times running."""
 NO_WARM_UP = (
     *("tracking", "corners_in_place", "paddle_in_place", "paddle_on_time"),
-    *("cross_axis_square", "long_axis_square"),
+    *("cross_axis_square", "long_axis_square", "motors_in_step"),
     *("belts_tight", "paddle_to_scale", "paddle_firm", "paddle_stays"),
 )
 """These have nothing to learn, or one shot teaches all of it."""
@@ -127,7 +127,8 @@ def record(
     for concept, error, sd, circumstances, sources, particulars, direction in checks:
         if theory.rests_on(concept, excuses) or any(each in entry.excepted for each in sources):
             continue
-        if not entry.tried.issuperset(doubted.intersection(theory.separated_from(concept))):
+        others = theory.separated_from(concept)
+        if doubted.intersection(others) and not entry.tried.issuperset(others):
             continue
         entry.tried.add(concept)
         history = histories.get(concept, History())

@@ -1,9 +1,9 @@
 """Measures the mechanism between the motors and the paddle, from one track's view of both.
 
 The gap between the paddle as seen and as stepped is regressed on an offset, the camera's lag,
-errors of scale and of squareness, play in the belts and their stretch. What is left is white noise,
-plus a *rattle*: a displacement that changes at random as the paddle travels. Fitting all of them at
-once keeps a fault in one term out of the others.
+a lag between the motors, errors of scale and of squareness, play in the belts and their stretch.
+What is left is white noise, plus a *rattle*: a displacement that changes at random as the paddle
+travels. Fitting all of them at once keeps a fault in one term out of the others.
 """
 
 import math
@@ -40,6 +40,7 @@ TERMS = {
     "x": Term("offset", 0.05, 0.0004, drift=0.00015),
     "y": Term("offset", 0.05, 0.0004, drift=0.00015),
     "lag": Term("lag", 0.01, 0.0002),
+    "lag_apart": Term("lag", 0.015, 0.0003),
     "scale": Term("scale", 0.05, 0.0005, wear=0.007),
     "aspect": Term("scale", 0.04, 0.0005),
     "x_by_y": Term("skew", 0.04, 0.0005),
@@ -60,10 +61,12 @@ _MAPS = {
     "y_by_x": np.array([[0, 0], [1, 0]]),
 }
 """How a unit of each term turns the paddle's travel into a gap."""
-_SHAPE = ("aspect", "x_by_y", "y_by_x")
-"""One track is nearly a straight line, so it measures the scale well only if these are known."""
-_NEW_SHAPE_SD = 0.003  # a gantry that was squared by hand, and a camera calibrated to it
-_LINEAR = ("x", "y", "lag", *_MAPS, "play")
+_SLIP_SDS = {"scale": 1.0, "aspect": 1.5, "x_by_y": 2.5, "y_by_x": 2.5}
+"""From this change on, a term may explain a slip. A blunt one needs more, or chance hides slips."""
+_SHAPE = ("lag_apart", "aspect", "x_by_y", "y_by_x")
+"""How the axes differ. A track is nearly straight, so its scale and lag need these to be known."""
+_NEW_SHAPE_SHARE = 0.075  # of the widest: a gantry that was squared by hand, to 0.3%
+_LINEAR = ("x", "y", "lag", "lag_apart", *_MAPS, "play")
 _MAP_ROWS = np.array([1, 1j]) @ np.array(list(_MAPS.values()))
 _PLAY = _LINEAR.index("play")
 WINDOW = 30
@@ -112,7 +115,9 @@ def measure(spec: RigSpec, track: Track, near: Placement, baseline: Baseline, sh
     belts = ((1 + 1j) / 2, (1 - 1j) / 2) if drive.coupled else (1 + 0j, 1j)
     plays, unknown = _play_columns(steps, path, belts, drive.max_accel_m_s2)
     mapped = _MAP_ROWS @ np.array([from_rest.real, from_rest.imag])
-    terms = 1 + 0 * path, 1j + 0 * path, -velocity, *mapped, plays[0], stretch, *unknown
+    first, second = (belt * (velocity / belt).real for belt in belts)
+    lags = -velocity, (second - first) / 2
+    terms = 1 + 0 * path, 1j + 0 * path, *lags, *mapped, plays[0], stretch, *unknown
     columns = _interpolated(exposed, times, np.array([*terms, *plays[1:]]))
     travel = np.interp(exposed, times, np.cumsum(np.abs(np.diff(path, prepend=path[0]))))
     normal, log_scale = _normal_equations(np.vstack([columns, gap]), travel, noise)
@@ -157,7 +162,7 @@ def _estimates(
 
     # The shape is held at its usual value, unless the track is likelier with another.
     for name in _SHAPE:
-        hold(name, known[name] or Sample(0.0, _NEW_SHAPE_SD))
+        hold(name, known[name] or Sample(0.0, _NEW_SHAPE_SHARE * TERMS[name].widest))
     evidence = np.array([_evidence(normal, centre, each) for each in (widths, free)])
     # A loose paddle may keep still on its mount for a whole track, and is no better placed for it.
     is_possible = _RATTLES + _RATTLES[1] > _at_least(known["rattle"])
@@ -175,13 +180,15 @@ def _estimates(
 
     # The rattle shows best with the other terms held at their usual values, unless they have moved.
     for name, (value, sd) in found.items():
-        expected = None if TERMS[name].drift or (is_reshaped and name in _MAPS) else known[name]
+        expected = None if TERMS[name].drift or (is_reshaped and name != "play") else known[name]
         if expected and abs(value - expected.value) < _MOVED_SDS * sd:
             hold(name, expected)
     evidence = _evidence(normal, centre, widths) + log_scale
     chances = np.exp(evidence - evidence.max())
     chances /= chances.sum()
     rattle = float(chances @ _RATTLES)
+    # The camera's own lag is that of the quicker motor.
+    found["lag"] = found["lag"][0] - abs(found["lag_apart"][0]) / 2, found["lag"][1]
     return found | shape | {"rattle": (rattle, math.sqrt(chances @ (_RATTLES - rattle) ** 2))}
 
 
@@ -193,12 +200,10 @@ def slip(spec: RigSpec, moved: Samples) -> tuple[complex, float] | None:
     if not ((x := moved.get("x")) and (y := moved.get("y"))):
         return None
     shift, sd = complex(x.value, y.value), math.sqrt(x.sd * y.sd)
-    # The shape's terms are so blunt that chance changes in them would hide any slip.
     changes = [
-        (each, _MAPS[name])
-        for name in _MAPS
-        if (each := moved.get(name))
-        and abs(each.value) > each.sd * (_WILD_SDS if name in _SHAPE else 1)
+        (each, unit)
+        for name, unit in _MAPS.items()
+        if (each := moved.get(name)) and abs(each.value) > _SLIP_SDS[name] * each.sd
     ]
     if not changes:
         return shift, sd

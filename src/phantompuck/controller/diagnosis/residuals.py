@@ -45,6 +45,7 @@ _MECHANISM = {
     "scale": "paddle_to_scale",
     "x_by_y": "cross_axis_square",
     "y_by_x": "long_axis_square",
+    "lag_apart": "motors_in_step",
     "lag": "paddle_on_time",
     "rattle": "paddle_firm",
     "contact": "contact_steady",

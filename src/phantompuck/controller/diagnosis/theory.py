@@ -19,6 +19,7 @@ _NEEDED = (
     "corners_in_place",
     "paddle_in_place",
     "paddle_on_time",
+    "motors_in_step",
     "belts_tight",
     "paddle_to_scale",
     "cross_axis_square",

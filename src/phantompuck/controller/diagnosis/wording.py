@@ -34,6 +34,7 @@ _SYMPTOMS = {
     "level(along)": ("table", _PULLED, "robot", "far end"),
     "paddle_in_place": ("paddle", "it is seen {milli:.0f} mm from where its steps put it"),
     "paddle_on_time": ("camera", "frames come {milli:.1f} ms {way}", "earlier", "later"),
+    "motors_in_step": ("motors", "the lag between them has changed by {milli:.0f} ms"),
     "belts_tight": ("belts", "they have about {milli:.0f} mm {way} play", "less", "more"),
     "paddle_to_scale": ("paddle", "it goes {size:.1%} too {way} for its steps", "short", "far"),
     "cross_axis_square": ("gantry", "its cross axis is {size:.1%} out of square"),

@@ -18,6 +18,8 @@ const CONCEPTS = {
   camera_prompt: "Camera is not late",
   air_even: "Air is even",
   table_level: "Table is level",
+  motors_in_step: "Motors keep in step",
+  motors_alike: "Neither motor is slow",
   belts_tight: "Belts are tight",
   paddle_to_scale: "Scale is right",
   cross_axis_square: "Cross axis is square",
