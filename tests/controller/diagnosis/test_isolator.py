@@ -17,7 +17,7 @@ from phantompuck.core.spec import load_spec
 
 CONCEPTS = (
     *("tracking", "corners_in_place", "level(along)", "level(across)", "pace"),
-    *("belts_tight", "paddle_firm", "paddle_to_scale"),
+    *("belts_tight", "paddle_firm", "paddle_to_scale", "cross_axis_square"),
     *("bounce(left)", "bounce(right)", "paddle_in_place", "paddle_on_time", "contact", "aim"),
 )
 LEFT, RIGHT = "bounce(left)", "bounce(right)"
@@ -125,7 +125,8 @@ def test_rivals_are_carried_until_an_experiment_settles_them():
 
 
 def test_only_a_cause_that_some_concept_speaks_against_is_ruled_out():
-    (change,) = Bench().play(2, off=["paddle_in_place"], unseen=["paddle_to_scale"])
+    unseen = ["paddle_to_scale", "cross_axis_square"]
+    (change,) = Bench().play(2, off=["paddle_in_place"], unseen=unseen)
     assert change.case.ruled_out == ("backlash", "loose-paddle"), "the scale was not tried"
 
 
