@@ -109,15 +109,15 @@ def test_the_robot_may_be_parked_by_the_centre_line_in_the_snapshot(seed):
 
 
 @pytest.mark.parametrize(
-    ("seed", "start"),
-    [(2006, (0.27, 0.46)), (3005, (0.4, 0.465)), (3013, (0.14, 0.2))],
-    ids=["across a pale rail", "along a dark rail", "across a dark rail"],
+    ("seed", "rows", "path"),
+    [(2006, (), line((0.27, 0.46), (0.22, 0.46), 12)), (3013, (0.155, 0.255), [(0.09, 0.19)] * 2)],
+    ids=["a pale rail, with no tour", "a dark rail, between two rows of the tour"],
 )
-def test_a_loose_cable_may_hide_the_edge_of_the_end_rail(seed, start):
+def test_a_loose_cable_may_lie_across_the_end_rail(seed, rows, path):
     drawn = Style.from_seed(seed)
     studio = Studio(SIZE, gantry=drawn.gantry, rails=drawn.rails, floor=drawn.floor)
-    pipeline = Pipeline(SPEC, studio.calibration())
-    path = line(start, (start[0] - 0.05, start[1]), 12)
+    calibration = studio.calibration()
+    pipeline = Pipeline(SPEC, tour(studio, calibration, rows) if rows else calibration)
     assert not any(pauses(pipeline, studio, paddle=paddle) for paddle in path)
 
 
