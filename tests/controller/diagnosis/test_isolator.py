@@ -19,6 +19,7 @@ CONCEPTS = (
     *("tracking", "corners_in_place", "level(along)", "level(across)", "pace"),
     *("belts_tight", "paddle_firm", "paddle_to_scale", "cross_axis_square"),
     *("bounce(left)", "bounce(right)", "paddle_in_place", "paddle_on_time", "contact", "aim"),
+    "contact_steady",
 )
 LEFT, RIGHT = "bounce(left)", "bounce(right)"
 
@@ -192,6 +193,17 @@ def test_a_second_fault_is_named_if_the_first_could_not_have_done_so_much(sizes,
     changes = next(filter(None, (bench.play(1, off=sizes, sizes=sizes) for _ in range(20))))
     assert set(causes(changes)) == named
     assert all(change.case.concept != RIGHT for change in changes if "rail" in change.case.cause)
+
+
+@pytest.mark.parametrize(
+    ("known", "named"), [("paddle_to_scale", ""), ("level(along)", "loose-paddle")]
+)
+def test_touches_that_scatter_are_put_down_to_a_known_fault_of_the_drive(known, named):
+    bench = Bench()
+    assert bench.play(5, off=[known])
+    bench.play(10)
+    (change,) = bench.play(6, off=["contact_steady"], sizes={"contact_steady": -6})
+    assert (change.text and change.case.cause) == named
 
 
 def test_a_resting_paddle_does_not_make_a_wrong_scale_pass_for_lost_steps():

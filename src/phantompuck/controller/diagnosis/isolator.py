@@ -139,17 +139,20 @@ def _is_absorbed(log: FaultLog, theory: RigTheory, fault: Fault) -> bool:
         return abs(shift) < tolerance + margin
     history = log.histories[concept]
     before = tuple(trial for trial in history.trials if trial.time < history.evidence.since)
-    if History(before).log_odds(0) <= -CONFIRMED:
-        return False
-    # The concept has not held since learning began, or since a repair further down.
+    # If it has not held since learning began or since a repair further down, it may be settling.
+    has_held = History(before).log_odds(0) <= -CONFIRMED
     is_early = concept not in NO_WARM_UP and log.shot_at(history.evidence.since) <= SETTLING_SHOTS
     deeper = {case.assumption for case in log.cases if case.accepts("mended")} - {fault.assumption}
+    if has_held:
+        # The scatter that a known fault adds depends on where shots go, so it may show at any time.
+        fits = {*theory.falling("fit", fault.assumption)} if theory.only_rises(concept) else set()
+        deeper = {each for each in deeper if fits.intersection(theory.falling("fit", each))}
     witnesses = log.histories.keys() & theory.atms.resting_on(fault.assumption)
     doubted = (each for each in witnesses if log.histories[each].evidence.weight > CONDITION_COST)
     is_side_effect = all(
         theory.rests_on(c, deeper) and not theory.number("leak", c) for c in doubted
     )
-    return is_early or (is_side_effect and bool(deeper))
+    return (is_early and not has_held) or (is_side_effect and bool(deeper))
 
 
 def _needs_examples(log: FaultLog, theory: RigTheory, fault: Fault) -> bool:
