@@ -11,7 +11,7 @@ is for the tactics to find out.
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 
 from phantompuck.controller import goals
 from phantompuck.controller.aiming import Lane, Strike
@@ -73,8 +73,13 @@ def zone(table: TableModel, x: float, y: float) -> Facts:
 
 def repertoire(copies: list[CopiedShot]) -> dict[Facts, tuple[Lane, ...]]:
     """The copied lanes for each `zone` that has any. Those of the newest shot come first."""
-    lanes = {z: tuple(lane for c in reversed(copies) for lane, _ in c.matches(z)) for z in _ZONES}
+    lanes = {z: tuple(lane for c in reversed(copies) for lane in _lanes(c, z)) for z in _ZONES}
     return {place: found for place, found in lanes.items() if found}
+
+
+@lru_cache(MOST_COPIES * len(_ZONES))  # every update asks, and a copy changes only when it is tried
+def _lanes(copy: CopiedShot, place: Facts) -> tuple[Lane, ...]:
+    return tuple(lane for lane, _ in copy.matches(place))
 
 
 def is_open(theory: Theory, lane: Lane, puck: PuckState) -> bool:
