@@ -139,6 +139,17 @@ def test_a_held_shot_changes_nothing(resume):
     assert drilling.learner.strategy is before
 
 
+def test_a_lone_surprise_of_the_mechanism_teaches_the_aim_after_one_track():
+    drilling = Drilling(SPEC, SEED, learner := Learner(SPEC, {}), [], run=0)
+    drilling.play(12)
+    taught = learner.model.aim.experience.count
+    drilling.simulation.inject("wrong-scale", 0.05)
+    assert drilling.play(1).update.failure.reason == "paddle_to_scale"
+    drilling.simulation.mend("wrong-scale")
+    assert drilling.play(3).revisions == []
+    assert learner.model.aim.experience.count == taught + 4
+
+
 def provisionally(drilling):
     """The theory that has been learned, and the one that is first aimed by in its place."""
     record = drilling.play(12, lambda r: bool(r.update and r.update.orders.provisional))

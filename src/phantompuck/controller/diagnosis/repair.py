@@ -34,6 +34,7 @@ HELD_SHOTS = 40
 """This bounds the cost of a provisional model."""
 PLAUSIBLE = 0.2
 """The provisional model repairs each rival that is at least this probable."""
+_OF_STROKE = residuals.OF_TOUCH | residuals.OF_MECHANISM
 _REPAIRED_FIELDS = {"rehome": ["slip"], "register": ["correction"], "refit": ["aim", "baseline"]}
 
 
@@ -134,13 +135,13 @@ class Model:
 def release(model: Model, log: FaultLog) -> Model:
     """Learn from each held shot that has no surprise left unexplained and tried no suspect.
 
-    An odd touch or a wide miss with nothing else amiss is held for one track only. Or the aim
-    would never learn from the shots in which it is worst.
+    A surprise of the touch or the mechanism that raises no suspicion is held for one track only.
+    A flaw may show in only a part of the workspace, and the aim must learn most from just there.
     """
     suspects = log.suspects
 
     def is_kept(held: Held) -> bool:
-        excused = residuals.OF_TOUCH if held.entry.time < log.time else set()
+        excused = _OF_STROKE if held.entry.time < log.time else set()
         return bool(held.unexplained - excused) or not held.entry.tried.isdisjoint(suspects)
 
     kept = tuple(filter(is_kept, model.held))
