@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from phantompuck.controller.aiming import Lane, Strategy, distortion
+from phantompuck.controller.aiming import Lane, Strategy
 from phantompuck.controller.aiming.model import RECENT_SHOTS, AimModel, Experience
 from phantompuck.controller.aiming.reading import read_shot
 from phantompuck.controller.phantom.likelihood import Tuning
@@ -121,7 +121,7 @@ def test_only_a_real_change_is_a_surprise(drilled):
     for shots in ([], drilled.shots[:-1]):
         model = taught(drilled, shots)
         assert max(map(abs, astuple(model.score(read(model, drilled, last))))) < 4
-    turns = [model.score(read(model, drilled, slipped(shot))).turn for shot in drilled.shots[-5:]]
+    turns = [model.score(read(model, drilled, slipped(shot))).turn for shot in drilled.shots]
     assert np.median(np.abs(turns)) > 6
 
 
@@ -208,20 +208,6 @@ def test_a_reopened_offset_is_not_corrected_twice(drilled):
     assert moved[1] == pytest.approx(0.006, abs=0.0015)
     turns = angles(drilled, model.strategy) - angles(drilled, before)
     assert np.median(turns) == pytest.approx(moved[1] / before.theory.contact.reach, rel=0.3)
-
-
-def test_the_frames_of_one_shot_show_a_distortion(drilled):
-    shot, noise_m = drilled.shots[-1], drilled.spec.camera.noise_m
-    warp, model = np.array([[0.03, 0.04], [-0.02, 0.01]]), taught(drilled, drilled.shots[:6])
-
-    def slopes(shot):
-        placement = read(model, drilled, shot).placement.placement
-        tracks = distortion.stacked([distortion.moments(shot.track, placement, noise_m / 100)])
-        return distortion.slopes(tracks, np.zeros((2, 4)))
-
-    path = shot.track.paddle_stepped
-    warped = changed(shot, paddle_seen=path + (path - path.mean(axis=0)) @ warp.T)
-    assert slopes(warped) == pytest.approx(np.hstack([warp, np.zeros((2, 2))]), abs=0.002)
 
 
 def test_one_odd_touch_does_not_decide_a_reopened_contact(drilled):

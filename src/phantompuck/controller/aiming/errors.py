@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from phantompuck.controller.aiming.aim import Aim
+from phantompuck.controller.aiming.contact import Placement
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.estimation import PuckState, Rail
 from phantompuck.controller.phantom.basis import Amplitude, Basis
 from phantompuck.controller.phantom.induction import Array
-from phantompuck.core.geometry import Box, Vec
+from phantompuck.core.geometry import Vec
 
 _LEAST_CLOSING_M_S = 0.3  # a gentler contact is a push, and its timing hardly matters
 _USUAL_CLOSING_M_S = 2.0
@@ -56,15 +57,23 @@ class Context(NamedTuple):
     """The turn, in radians, from the displacement that the camera has lately seen."""
 
 
-def _chart(field: Box) -> tuple[float, float, float]:
-    """The origin and the unit of a context's x and y."""
-    (_, low), (length, high) = field.low, field.high
-    return length / 4, (low + high) / 2, (high - low) / 4
+class Chart(NamedTuple):
+    """The origin and the unit of a context's x and y, in metres."""
+
+    x: float
+    y: float
+    unit: float
+
+    @classmethod
+    def of(cls, theory: Theory) -> "Chart":
+        table = theory.table
+        length, width, radius = table.length_m, table.width_m, table.puck_radius_m
+        return cls((length - radius) / 4, width / 2, width / 4 - radius / 2)
 
 
 def context(theory: Theory, aim: Aim, puck: PuckState, angle: float, drift_m: complex) -> Context:
     """For a stroke at the theory's `angle`, by a paddle that seems `drift_m` out of its place."""
-    cos, sin, reach, field = math.cos(angle), math.sin(angle), theory.contact.reach, theory.field
+    cos, sin, reach = math.cos(angle), math.sin(angle), theory.contact.reach
     heading = aim.heading_at(angle)
     way_x, way_y = math.cos(heading), math.sin(heading)
     vx, vy = aim.speed * way_x, aim.speed * way_y
@@ -72,7 +81,7 @@ def context(theory: Theory, aim: Aim, puck: PuckState, angle: float, drift_m: co
     slip = ((puck.vy - vy) * cos - (puck.vx - vx) * sin) / closing
     # A paddle that is further forward meets the puck sooner, and so at another point of its path.
     by_x, by_y = slip * cos - sin, slip * sin + cos
-    (origin_x, origin_y, unit), sides = _chart(field), aim.lane.sides
+    (origin_x, origin_y, unit), sides = Chart.of(theory), aim.lane.sides
     left = sides.count(Rail.LEFT)
     return Context(
         1.0,
@@ -115,8 +124,8 @@ def _along_axes(step: float) -> list[_Function]:
     """Each axis's error in its own direction, over the paddle's whole travel."""
     return [
         _Function(f"by_{axis}", bumps=(bump,))
-        for axis, low in (("x", -1.5), ("y", -2.0))
-        for bump in _bumps(axis, low, 2, step)
+        for axis in "xy"
+        for bump in _bumps(axis, -2, 2, step)
     ]
 
 
@@ -179,23 +188,40 @@ def _as_arrays(functions: list[_Function]) -> tuple[Array, Array, Array]:
 
 _FUNCTIONS = [function for _, each in _GROUPS.values() for function in each]
 _FIRST, _SECOND, (_LINEAR, _SQUARE) = _as_arrays(_FUNCTIONS)
-_AFFINE = np.array(
-    [
-        [_FUNCTIONS.index(_Function(axis, by)) for by in ("one", "x", "y", "vx", "vy")]
-        for axis in _AXES
-    ]
-)
+_DISPLACING = np.array([[n for n, f in enumerate(_FUNCTIONS) if f.first == by] for by in _AXES])
+"""For x and for y, the functions that displace the paddle that way: the columns of an error map."""
+DISPLACING_GROUPS = [
+    name for name, (_, group) in _GROUPS.items() for each in group if each.first == "by_x"
+]
+_LAGS = [_FUNCTIONS.index(_Function(f"by_{axis}", f"v{axis}")) for axis in "xy"]
+_PARTS = np.array([{"offset": 0, "lag": 2}.get(name, 1) for name in DISPLACING_GROUPS])
+_MOTION = [Context._fields.index(field) for field in ("x", "y", "vx", "vy")]
 
 
-def weights_for(theory: Theory, displacement: Array, about: Vec) -> Array:
-    """The weights that cancel a displacement in x and y (rows): a constant, and per x, y, vx, vy.
+def displacements(chart: Chart, motions: Array) -> Array:
+    """By axis, motion and column, the functions of an error map. A motion is x, y, vx and vy."""
+    contexts = np.ones((len(motions), len(Context._fields)))
+    contexts[:, _MOTION] = (motions - (chart.x, chart.y, 0, 0)) / (chart.unit, chart.unit, 1, 1)
+    return functions(contexts)[:, _DISPLACING].swapaxes(0, 1)
+
+
+def map_of(placement: Placement) -> Array:
+    """The error map of a paddle that has only this offset and lag."""
+    weights = np.zeros(len(_FUNCTIONS))
+    weights[_DISPLACING[:, 0]], weights[_LAGS] = placement.offset, -placement.lag_s
+    return np.asarray(weights[_DISPLACING])
+
+
+def weights_for(theory: Theory, error_map: Array, about: Vec) -> Array:
+    """The weights that cancel an error map.
 
     They come as three rows, for its constant part, its place part and its velocity part. The place
     part is zero at `about`.
     """
-    (*origin, unit), weights = _chart(theory.field), np.zeros((3, len(_FUNCTIONS)))
-    weights[[0, 1, 1, 2, 2], _AFFINE] = displacement * (1, unit, unit, 1, 1)
-    weights[1, _AFFINE[:, 0]] = displacement[:, 1:3] @ np.subtract(origin, about)
+    weights, there = np.zeros((3, len(_FUNCTIONS))), np.array([[*about, 0, 0]])
+    weights[_PARTS, _DISPLACING] = error_map
+    at_about = displacements(Chart.of(theory), there)[:, 0] * weights[1, _DISPLACING]
+    weights[1, _DISPLACING[:, 0]] = -at_about.sum(axis=1)
     return weights / theory.contact.reach
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import Base64Bytes
 
 from phantompuck.controller.aiming.aim import Aim
 from phantompuck.controller.aiming.contact import Placement
-from phantompuck.controller.aiming.distortion import Moments
 from phantompuck.controller.aiming.errors import Context, context
 from phantompuck.controller.aiming.reading import Outcome, PlacementReading, TouchReading
 from phantompuck.controller.aiming.theory import Theory
@@ -38,7 +38,8 @@ class Example:
     """The placement that its touch was pinned to, if that is known."""
     slip_m: Vec = (0.0, 0.0)
     """What was added to its step count."""
-    moments: Moments = ()
+    gaps: Base64Bytes = b""
+    """From `distortion.gaps`."""
 
 
 class Phantom(NamedTuple):

@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
-
 from phantompuck.controller.aiming import distortion
-from phantompuck.controller.aiming.contact import Placement
-from phantompuck.controller.aiming.errors import weights_for
+from phantompuck.controller.aiming.errors import Chart, map_of, weights_for
 from phantompuck.controller.aiming.explanation import Example
 from phantompuck.controller.aiming.theory import Theory
 from phantompuck.controller.phantom.basis import Jump
@@ -24,15 +21,15 @@ class Jumps:
         self._theory, self._first = theory, first
         self._middle = median_point([each.touch.paddle for each in examples])
         """The theory's offset is fitted to the touches, so it is right about here."""
-        self._tracks = distortion.stacked([each.moments for each in examples])
-        self._start = _displacement(examples[0].pinned_to or theory.placement)[:, 1:]
+        self._tracks = [each.gaps for each in examples]
+        self._start = map_of(examples[0].pinned_to or theory.placement)
         # A repair that moves the placement may take in an error that the phantoms were cancelling
         # already, or it may be mistaken.
         frames = pairwise((each.pinned_to or theory.placement, each.slip_m) for each in examples)
         self._repairs: list[Jump] = []
         for number, (old, new) in enumerate(frames, first + 1):
             if old != new:
-                before, after = (_displacement(at.shifted(complex(*by))) for at, by in (old, new))
+                before, after = (map_of(at.shifted(complex(*by))) for at, by in (old, new))
                 self._repairs += self._jumps(number, _REPAIR_DOUBT * (after - before))
 
     def __call__(self, changes: tuple[int, ...]) -> list[Jump]:
@@ -40,16 +37,12 @@ class Jumps:
         jumps, before, first = list(self._repairs), self._start, self._first
         bounds = {first, *changes, *(each.first for each in jumps), first + len(self._tracks)}
         for start, end in pairwise(sorted(bounds)):
-            after = distortion.slopes(self._tracks[start - first : end - first], before)
-            jumps += self._jumps(start, np.column_stack([np.zeros(2), after - before]))
+            tracks = self._tracks[start - first : end - first]
+            after = distortion.fitted(Chart.of(self._theory), tracks, before)
+            jumps += self._jumps(start, after - before)
             before = after
         return jumps
 
-    def _jumps(self, number: int, displacement: Array) -> list[Jump]:
-        rows = weights_for(self._theory, displacement, self._middle)
+    def _jumps(self, number: int, change: Array) -> list[Jump]:
+        rows = weights_for(self._theory, change, self._middle)
         return [Jump(number, row) for row in rows if row.any()]
-
-
-def _displacement(placement: Placement) -> Array:
-    """In the form that `weights_for` takes."""
-    return np.column_stack([placement.offset, np.zeros((2, 2)), -placement.lag_s * np.eye(2)])

@@ -246,4 +246,4 @@ def _example(reading: Reading, seen_offset: Vec | None) -> Example | None:
     aim, touch, outcome = reading.aim, reading.touch, reading.outcome
     if not (aim and touch and outcome):
         return None
-    return Example(aim, touch, outcome, seen_offset, slip_m=reading.slip_m, moments=reading.moments)
+    return Example(aim, touch, outcome, seen_offset, slip_m=reading.slip_m, gaps=reading.gaps)

@@ -123,7 +123,7 @@ class Reading:
     outcome: Outcome | None
     aim: Aim | None = None
     slip_m: Vec = (0.0, 0.0)
-    moments: distortion.Moments = ()
+    gaps: bytes = b""
 
 
 def read_shot(theory: Theory, noise_m: float, strike: Strike | None, track: Track) -> Reading:
@@ -141,8 +141,8 @@ def read_shot(theory: Theory, noise_m: float, strike: Strike | None, track: Trac
     plan = replace(theory, placement=strike.placement or theory.placement).plan(strike)
     touch = _touch(hit, strike.puck.spin, plan, track, lag_s, noise_m)
     outcome = _outcome(theory, surveyed, hit.after, strike.aim.lane)
-    moments = distortion.moments(track, placed.placement, noise_m) if placed else ()
-    return Reading(surveyed, placed, touch, outcome, strike.aim, strike.slip_m, moments)
+    gaps = distortion.gaps(track, placed.placement, noise_m) if placed else b""
+    return Reading(surveyed, placed, touch, outcome, strike.aim, strike.slip_m, gaps)
 
 
 def read_placement(guess: Placement, noise_m: float, track: Track) -> PlacementReading | None:
