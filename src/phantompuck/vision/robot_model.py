@@ -37,6 +37,8 @@ _EDGE_LEVELS = 0.6 * PER_LOG
 _ACROSS_EDGE = np.ones((1, 3), np.uint8)
 _LONG_RUN = np.ones((1, 11), np.uint8)
 _ROUND_EDGE = np.ones((3, 5), np.uint8)
+_OVER_RAIL = np.ones((1, 15), np.uint8)
+"""A beam may have a rail's colour, so it may go on this far beyond the cells that show it."""
 
 
 class Expectation(NamedTuple):
@@ -136,7 +138,8 @@ class RobotModel:
         colours = np.array([view.colours for view in self._recent.values()])
         bare = features_of(usual := _median(colours))
         for view in colours:
-            np.copyto(view, usual, where=compare(features_of(view), bare)[..., None] == UNCHANGED)
+            differs = (compare(features_of(view), bare) > UNCHANGED).view(np.uint8)
+            np.copyto(view, usual, where=cv2.dilate(differs, _OVER_RAIL)[..., None] == 0)
         positions = tuple(view.position for view in self._recent.values())
         return RobotViews(positions, colours.reshape(len(positions), -1, 3))
 
