@@ -1,3 +1,4 @@
+import cmath
 import math
 import random
 from dataclasses import replace
@@ -7,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phantompuck.core.errors import BadInput
-from phantompuck.core.spec import RigSpec
+from phantompuck.core.spec import RigSpec, load_spec
 from phantompuck.sim import Bounce, EndLine, Goal, Serve, Touch, World
-from phantompuck.sim.table import Table
+from phantompuck.sim.table import Motion, Table
 from phantompuck.sim.world import MAX_EVENTS
 from tests.sim import trials
 from tests.sim.tables import ICE, PADDLE, PUCK, SPEC, Line, ice, only
@@ -202,3 +203,21 @@ def test_a_puck_that_leans_on_a_rail_neither_sinks_in_nor_stalls_time(x, y, fric
 def test_a_puck_that_crosses_the_mouth_meets_the_post():
     impact = Table(SPEC, ICE).sweep(0.015 + 0.25j, 0.021 + 0.19j)
     assert abs(impact.position - 0.18j) == pytest.approx(PUCK, abs=1e-5)
+
+
+def test_a_strike_does_not_depend_on_the_one_before():
+    rng, used = random.Random(0), Table(SPEC, ICE)
+    for _ in range(50):
+        normal = cmath.rect(1, rng.uniform(0, math.tau))
+        puck = Motion(-normal * complex(rng.uniform(0, 4), rng.uniform(-2, 2)), rng.uniform(-9, 9))
+        strike = normal, normal * rng.uniform(0, 2), puck, 0.7, 0.1
+        assert used.strike(*strike) == Table(SPEC, ICE).strike(*strike)
+
+
+def test_the_rails_in_a_corner_do_not_depend_on_where_the_puck_has_been():
+    spec = load_spec("sim")
+    rng, used = random.Random(0), Table(spec, ICE)
+    used.rails_near(0.5 + 0.3j, 1.0)
+    for _ in range(50):
+        place = used.clear_of_rails(complex(rng.uniform(0, 0.07), rng.uniform(0, 0.07)))
+        assert used.rails_near(place, 0.01) == Table(spec, ICE).rails_near(place, 0.01)

@@ -22,6 +22,7 @@ OVERLAP_M = 1e-8
 """The overlap that makes pymunk see a contact."""
 INSTANT_S = 1e-12
 PARKED = (-10.0, -10.0)
+OFF_TABLE = (-20.0, -20.0)
 EVERYTHING = pymunk.ShapeFilter()
 
 
@@ -113,11 +114,12 @@ class Table:
         return self._impact(hit.shape.point_query(vec(start + (end - start) * hit.alpha)))
 
     def rails_near(self, position: complex, distance: float) -> list[Impact]:
-        """The rails that the puck is within `distance` of touching."""
+        """The rails that the puck is within `distance` of touching, nearest first."""
         self._build_near(position, position, distance)
-        return [
-            self._impact(n) for n in self._thick.point_query(vec(position), distance, EVERYTHING)
-        ]
+        found = self._thick.point_query(vec(position), distance, EVERYTHING)
+        # pymunk's own order depends on which sections were built first, and so differs in a copy.
+        found.sort(key=lambda near: (near.distance, *near.point, self._rails[near.shape]))
+        return [self._impact(near) for near in found]
 
     def bounce(self, impact: Impact, puck: Motion, restitution: float, friction: float) -> Motion:
         position = impact.position - impact.normal * (SKIN_M + OVERLAP_M)
@@ -166,7 +168,11 @@ class Table:
         body.position, body.velocity, body.angular_velocity = vec(at), vec(puck.velocity), puck.spin
         self._puck_shape.elasticity, self._puck_shape.friction = restitution, friction
         self._space.step(INSTANT_S)
-        return Motion(complex(*body.velocity), body.angular_velocity)
+        after = Motion(complex(*body.velocity), body.angular_velocity)
+        # pymunk would start the next contact from this one's impulse. A step apart clears that.
+        body.position = OFF_TABLE
+        self._space.step(INSTANT_S)
+        return after
 
     def _impact(self, nearest: pymunk.PointQueryInfo) -> Impact:
         normal = complex(*nearest.gradient)

@@ -198,7 +198,7 @@ def test_a_copy_goes_on_as_the_original_does_and_leaves_it_alone(opponent):
         copies.append(pickle.loads(pickle.dumps(env)))
     *endings, original = (play(each, features, 250) for each in (*copies, env))
     for ending in endings:
-        np.testing.assert_allclose(ending, original, atol=1e-5)
+        np.testing.assert_array_equal(ending, original)
 
 
 def test_the_built_in_tactics_are_a_policy():
