@@ -205,7 +205,7 @@ def trial(renderer: str, seed: int, quick: bool) -> dict[tuple[str, bool], Count
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gantries", type=int, default=10, help="For each renderer.")
-    parser.add_argument("--first-seed", type=int, default=9000)
+    parser.add_argument("--first-seed", type=int, default=10_000)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()

@@ -28,7 +28,7 @@ from phantompuck.vision.cells import CellGrid
 from phantompuck.vision.edges import table_edges
 from phantompuck.vision.features import Exposure
 from phantompuck.vision.light import LightMeter
-from phantompuck.vision.patches import CERTAIN, EDGE_CELLS, FEWEST_BLOCKS, Patches
+from phantompuck.vision.patches import CERTAIN, CONFIRMING, EDGE_CELLS, FEWEST_BLOCKS, Patches
 from phantompuck.vision.robot_model import RobotModel
 from phantompuck.vision.robot_views import QUARANTINE_S, REACH_M, RobotViews, robot_half
 
@@ -118,7 +118,7 @@ class IntrusionDetector:
             if relit.differs(self.exposure, 0.05) and self._intruder_size(picture, relit) < 1:
                 self.exposure, size = relit, 0.0
         was_suspected, self._is_suspected = self._is_suspected, size >= 1
-        if size < 1:
+        if size < (CONFIRMING if was_suspected else 1):
             return False
         self.suspected_at = frame.time
         if is_intruded := was_suspected or (size >= CERTAIN and robot.is_seen):

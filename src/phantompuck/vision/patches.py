@@ -38,6 +38,8 @@ FEWEST_BLOCKS = 4
 """A patch of `HAND_M2` has at least this many overlapping blocks of four cells."""
 CERTAIN = 2.0
 """Below this size, a thing must be seen in two frames running."""
+CONFIRMING = 0.6
+"""The size that is enough in the second of those frames, since the gantry moves over the thing."""
 _TWO_PUCKS = 2.7
 """The diagonal, in diameters, of the box round two pucks that touch, or round a smear."""
 _PUCK_SLACK_CELLS = 1.0
